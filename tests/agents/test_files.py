@@ -102,3 +102,48 @@ def test_a_long_file_is_read_in_pages_that_miss_no_line(use, tree):
         pages.append(use(READ_FILE, path="long.txt", from_line=int(following[1])))
     assert len(pages) > 1
     assert set(re.findall(r"line (\d+)\x0c", "".join(pages))) == set(map(str, range(500)))
+
+
+@pytest.mark.parametrize(
+    ("mark", "encoding"),
+    [("", "utf-8"), ("\ufeff", "utf-8"), ("", "cp1252"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be")],
+)
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_change_keeps_the_files_encoding_and_line_endings(use, tree, mark, encoding, ending):
+    def saved(text):
+        return (mark + text.replace("\n", ending)).encode(encoding)
+
+    (tree / "menu").write_bytes(saved("title=Soirée très réussie\nlimit=10\nlast"))
+    assert use(READ_FILE, path="menu").startswith("title=Soirée")
+    use(EDIT_FILE, path="menu", old="limit=10", new="limit=10\nmeal=déjeuner")
+    assert (tree / "menu").read_bytes() == saved("title=Soirée très réussie\nlimit=10\nmeal=déjeuner\nlast")
+    use(WRITE_FILE, path="menu", content="title=Soirée très réussie\nlimit=20\nlast\n")
+    assert (tree / "menu").read_bytes() == saved("title=Soirée très réussie\nlimit=20\nlast\n")
+
+
+def test_each_line_of_a_mixed_file_keeps_its_own_ending(use, tree):
+    (tree / "mixed").write_bytes(b"a\r\nb\nc\r\nd\ne\r\n")
+    use(EDIT_FILE, path="mixed", old="b\nc\nd", new="B\nc\nnew\nd")
+    assert (tree / "mixed").read_bytes() == b"a\r\nB\nc\r\nnew\r\nd\ne\r\n"
+    use(WRITE_FILE, path="mixed", content="A\nB\nc\nd\nE\n")
+    assert (tree / "mixed").read_bytes() == b"A\r\nB\nc\r\nd\nE\r\n"
+
+
+@pytest.mark.parametrize(("content", "reason"), [("title=Soir\ufffde\n", "not in UTF-8"), ("title=夜\n", "has no")])
+def test_a_write_that_would_lose_characters_is_refused(use, tree, content, reason):
+    (tree / "menu").write_bytes(b"title=Soir\xe9e\n")
+    with pytest.raises(Refusal, match=reason):
+        use(WRITE_FILE, path="menu", content=content)
+    assert (tree / "menu").read_bytes() == b"title=Soir\xe9e\n"
+
+
+def test_following_the_advice_reads_every_character_once(use, tree):
+    text = f"short\n{list(range(2000))}\nshort again\n{list(range(900))}"
+    (tree / "long.json").write_text(text)
+    read, place = "", {}
+    while place is not None:
+        page = use(READ_FILE, path="long.json", **place)
+        advice = re.search(r"(\n\[cut within|\[cut:).*\]\Z", page)
+        read += page[: advice.start()] if advice else page
+        place = advice and {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", advice[0])}
+    assert read == text

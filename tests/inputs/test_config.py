@@ -115,3 +115,51 @@ def test_a_databases_url_that_would_be_misread_is_refused_and_not_repeated(load,
     with pytest.raises(UsageError, match="PostgreSQL URL") as refusal:
         load("", f"database.url={url}")
     assert "hunter" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        "[project.env]\nApp_Mode = \u201cTest.X\u201d",
+        "[Project.\u00a0Env]\nApp_Mode\u00a0=\u00a0'Test.X'",
+        "[project]\nenv.App_Mode = \u2018Test.X\u2019",
+        "[project.env]\n\u201cApp_Mode\u201d = \u201cTest.X\u201d",
+    ],
+)
+def test_a_variable_keeps_its_case_whatever_was_mended(load, file):
+    assert load(file).project.env == {"App_Mode": "Test.X"}
+
+
+def test_a_variables_number_stays_as_it_was_typed(load):
+    wanted = {"PYTHON": "3.10", "MASK": "0xFF", "Debug": "true"}
+    assert load("[project.env]\nPYTHON = 3.10\nMASK = 0xFF\nDebug = true").project.env == wanted
+    assert load("", "project.env={PYTHON = 3.10, MASK = 0xFF}", "Project.Env.Debug=true").project.env == wanted
+
+
+def test_curly_quotes_that_cannot_be_mended_are_named(load):
+    with pytest.raises(UsageError, match=r"line 2.*curly"):
+        load("[project]\nservices = [\u201ca\u201d, \u201cb\u201d]")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a." * 1500 + "a = 1",
+        '"a".' * 200_000 + "a = 1",
+        "[" + "a." * 30 + "a]",
+        "a = " + "[" * 1500 + "]" * 1500,
+        "a = " + "{a = " * 1500 + "1" + "}" * 1500,
+    ],
+    ids=range(5),
+)
+def test_deep_nesting_is_refused(load, line):
+    with pytest.raises(UsageError, match="nested more than 20 deep"):
+        load(line)
+
+
+@pytest.mark.parametrize(
+    "text", ["a." * 1500 + "a=1", "project.services=" + "[" * 1500, r'project.setup="C:\new"'], ids=range(3)
+)
+def test_a_flag_is_held_to_the_same_rules(load, text):
+    with pytest.raises(UsageError, match=r"nested|not a setting|Windows path"):
+        load("", text)

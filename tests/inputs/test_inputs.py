@@ -24,14 +24,33 @@ ENCODINGS = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
 @pytest.mark.parametrize("encoding", ENCODINGS)
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 def test_any_unicode_encoding_gives_the_same_text(encoding, mark):
-    assert [decode((mark + text).replace("\n", "\r\n").encode(encoding), "x") for text in TEXTS] == TEXTS
+    # With no mark, a few words of UTF-16 in another script than Latin cannot be told from other bytes.
+    texts = TEXTS if mark or "16" not in encoding else TEXTS[:2]
+    assert [decode((mark + text).replace("\n", "\r\n").encode(encoding), "x") for text in texts] == texts
 
 
-def test_windows_1252_is_read_and_other_code_pages_are_not_guessed():
-    assert decode("„groß“ café, 5 €".encode("cp1252"), "x") == "„groß“ café, 5 €"
-    assert decode("déjà vu, été ".encode() + b"caf\xe9", "x") == "déjà vu, été café"
-    with pytest.raises(UsageError, match="UTF-8"):
-        decode("build тетрис for the browser, please".encode("cp1251"), "x")
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("„groß“ café, 5 €", "cp1252"),
+        ("Chcę widzieć, kto prowadzi: Paweł czy Michał.", "cp1250"),
+        ("build тетрис for the browser, please", "cp1251"),
+        ("Türkçe bir oyun istiyorum, şimdi", "cp1254"),
+        ("Un jeu de Tetris pour Zoë, très rapide", "mac-roman"),
+        ("テトリスを作って", "cp932"),
+        ("我想要一个俄罗斯方块游戏", "gbk"),
+        ("x = '+AGE-'; y = '+ZeVnLIqe-'", "ascii"),
+        ("x" * 300_000 + "é", "utf-8"),
+    ],
+    ids=range(9),
+)
+def test_a_legacy_encoding_gives_the_same_text(text, encoding):
+    assert decode(text.encode(encoding), "x") == text
+
+
+def test_a_mix_of_encodings_is_refused():
+    with pytest.raises(UsageError, match="mixes encodings"):
+        decode("déjà vu, été ".encode() + b"caf\xe9", "x")
 
 
 @pytest.mark.parametrize("data", [b"\0" * 64, b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", random.Random(1).randbytes(4000)])
@@ -114,3 +133,36 @@ def test_folder_names(brief, name):
 
 def test_a_code_fence_around_the_file_is_dropped_and_one_in_an_answer_is_kept(answers):
     assert answers('```toml\ndone = """\n```\nx\n```\n"""\n```\n') == {"done": "```\nx\n```"}
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        r'"it saves to D:\temp\new\files.db"',
+        r"“in C:\new”",
+        r'"""see .\tests"""',
+        r'["a", "data\new.db"]',
+        r'"%APPDATA%\tool"',
+        r'"on \\nas\team"',
+        r'"src\backup"',
+    ],
+)
+def test_a_windows_path_that_toml_would_alter_is_refused(answers, value):
+    with pytest.raises(UsageError, match=r"`done` seems to hold a Windows path.*single quotes"):
+        answers(f"done = {value}")
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (r"'D:\temp\new'", r"D:\temp\new"),
+        ("\u2018D:\\temp\\new\u2019", r"D:\temp\new"),
+        (r'"D:\\temp\\new"', r"D:\temp\new"),
+        (r'"Steps:\nfirst\tthen.\r\nnext...\nlast" # C:\temp', "Steps:\nfirst\tthen.\r\nnext...\nlast"),
+        ("+4412", "+4412"),
+        ("3.10", "3.10"),
+        ("2027-01-31", "2027-01-31"),
+    ],
+)
+def test_an_answer_arrives_as_it_was_meant(answers, value, text):
+    assert answers(f"done = {value}") == {"done": text}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from makegood.agents.desk import Desk
 from makegood.core.checks import Check, Record, all_under
 from makegood.core.text import clip
+from makegood.core.text_file import readable_text
 
 NOTES = "ARCHITECTURE.md"  # the contract's interface notes
 _LARGEST_UNNAMED = 20_000  # a larger file in a folder of checks is data, which would crowd out the code
@@ -41,25 +42,23 @@ def texts(desk: Desk, paths: Iterable[str], characters: int) -> dict[str, str]:
     for wanted in dict.fromkeys(paths):
         for path in [wanted] if wanted in sizes else all_under(sizes, (wanted,)):
             room = characters if path == wanted else min(characters, _LARGEST_UNNAMED)
-            if path not in shown and 0 < sizes[path] <= room:
-                data = desk.shop.repo.read(commit, path) or b""
-                if b"\0" not in data:
-                    shown[path] = data.decode(errors="replace")
-                    characters -= len(data)
+            if path not in shown and sizes[path] <= room and (text := readable_text(desk.shop.repo.read(commit, path))):
+                shown[path] = text
+                characters -= sizes[path]
     return shown
 
 
 def notes(desk: Desk) -> str:
-    data = b"" if desk.state.foreign else desk.shop.repo.read(desk.base, NOTES) or b""
+    in_project = "" if desk.state.foreign else readable_text(desk.shop.repo.read(desk.base, NOTES))
     kept_out = desk.state.contract.notes if desk.state.contract else ""
-    return "\n\n".join(clip(text, share(desk, 0.05)) for text in (data.decode(errors="replace"), kept_out) if text)
+    return "\n\n".join(clip(text, share(desk, 0.05)) for text in (in_project, kept_out) if text)
 
 
 def conventions(desk: Desk) -> dict[str, str]:
     """The start of each file that says how work is done in an existing project."""
     state, each = desk.state, min(3000, share(desk, 0.01))
     paths = state.survey.conventions if state.survey else ()
-    found = {path: (desk.shop.repo.read(state.base, path) or b"").decode(errors="replace") for path in paths}
+    found = {path: readable_text(desk.shop.repo.read(state.base, path)) for path in paths}
     return {path: text[:each] + "\n[...]" * (len(text) > each) for path, text in found.items()}
 
 

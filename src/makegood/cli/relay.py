@@ -88,7 +88,7 @@ def reply(
 
 
 def _mailbox(folder: Path) -> Path:
-    from makegood.runtime.inputs import expanded
+    from makegood.runtime.typed_files import expanded
 
     return expanded(folder) / ".makegood" / "relay"
 
@@ -113,7 +113,7 @@ def _print(text: str, facts: dict[str, Any], as_json: bool) -> None:
 
 
 def _read(file: str) -> str:
-    from makegood.runtime.inputs import expanded
+    from makegood.runtime.typed_files import expanded
 
     if file == "-":
         if sys.stdin.isatty():

@@ -10,6 +10,7 @@ import typer
 from makegood.cli.options import AsJson, BaseUrl, Model, Overrides
 from makegood.cli.screen import Screen, facing, print_json
 from makegood.core.errors import UsageError
+from makegood.runtime.typed_files import plain_name
 
 if TYPE_CHECKING:
     from makegood.rounds.log import Log
@@ -125,10 +126,9 @@ def compare(
     """Show the completion rate and the spread of cost, within each arm."""
     from makegood.rounds import report
     from makegood.rounds.history import history_of
-    from makegood.runtime.inputs import fold
 
     known = history_of(_open(folder, log).read()).arms
-    if not (arms := [each for each in known if arm is None or each.arm == fold(arm)]):
+    if not (arms := [each for each in known if arm is None or each.arm == plain_name(arm)]):
         names = ", ".join(each.arm for each in known)
         raise UsageError(f"The log's arms are: {names}." if names else "The log has no rounds to compare yet.")
     if as_json:

@@ -1,6 +1,5 @@
 """The operator's word, from any terminal. It is stored, and never drives the run."""
 
-import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +9,7 @@ import typer
 
 from makegood.cli.options import AsJson, Folder
 from makegood.cli.screen import facing, print_json
+from makegood.core.decode import from_argument
 from makegood.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -91,10 +91,7 @@ def cancel(folder: Folder = Path(), as_json: AsJson = False) -> None:
 
 
 def _text(argument: str) -> str:
-    """An argument in another encoding than the locale's arrives with its bytes as surrogates."""
-    from makegood.core.decode import decode
-
-    return decode(os.fsencode(argument), "The text") if re.search("[\udc80-\udcff]", argument) else argument
+    return from_argument(argument, "The text")
 
 
 def _say(folder: Path, as_json: bool, receipt: str, word: Callable[[], "Status"]) -> None:

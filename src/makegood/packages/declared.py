@@ -11,6 +11,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from makegood.core.text import one_line
+from makegood.core.text_file import readable_text
 
 Language = Literal["python", "npm"]
 
@@ -88,8 +89,7 @@ class Files:
         return cls([str(path.relative_to(root)) for path in found], read)
 
     def text(self, name: str) -> str:
-        data = self.read(name) or b""
-        return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", errors="replace")
+        return readable_text(self.read(name))
 
     def edited(self, edits: Mapping[str, str]) -> "Files":
         return Files({*self.names, *edits}, lambda name: edits[name].encode() if name in edits else self.read(name))

@@ -14,6 +14,7 @@ from packaging.specifiers import SpecifierSet
 from makegood.core.checks import is_under
 from makegood.core.errors import Halt
 from makegood.core.settings import ProjectSettings
+from makegood.core.text_file import TextFile
 from makegood.git.disk import put
 from makegood.packages import go
 from makegood.packages.cache import Cache
@@ -92,8 +93,8 @@ class Supplies:
             final = read_declared(files.edited(edits))
             for language, found in installed.items():
                 self._stocks[language].same_for(*self._order(final, language), found)
-        for name, text in edits.items():
-            put(tree / name, text.encode())
+        for name, data in {name: _saved(files, name, text) for name, text in edits.items()}.items():
+            put(tree / name, data)
         return "\n".join(
             f"{exact[want]} is installed, and {f'declared in {places[want]}' if want in places else 'was declared'}."
             for want in asked
@@ -194,6 +195,12 @@ def _edits(files: Files, wants: Sequence[Want], dev: bool) -> dict[str, str]:
     for want in wants:
         edits |= declaring(files.edited(edits), want, dev=dev)
     return edits
+
+
+def _saved(files: Files, name: str, text: str) -> bytes:
+    if not (file := TextFile.of(files.read(name) or b"")):
+        raise Unavailable(f"{name} is not text in one encoding, so nothing can be declared in it.")
+    return file.with_text(text)
 
 
 def _exact(want: Want, installed: dict[Language, Installed], file: str) -> Want:

@@ -11,7 +11,7 @@ from makegood.rounds.history import history_of
 from makegood.rounds.lines import first_fault
 from makegood.rounds.log import Closed, Line, Log, Note
 from makegood.rounds.row import Row
-from makegood.runtime.inputs import fold, refuse
+from makegood.runtime.typed_files import plain_name, refuse
 
 FIELDS = (
     *("arm", "stage", "mechanism", "sentence", "testing", "date", "model", "makegood", "sandbox"),
@@ -51,12 +51,12 @@ def _fields(assignments: Sequence[str]) -> dict[str, Any]:
     fields, faults = {}, []
     for assignment in assignments:
         written, equals, value = assignment.partition("=")
-        name, value = fold(written), plain(value)
+        name, value = plain_name(written), plain(value)
         if not equals or name not in FIELDS:
             faults.append(f"`{one_line(assignment, 60)}` is not NAME=VALUE for any of: {', '.join(FIELDS)}.")
             continue
-        value = fold(value) if name in ("arm", "stage", "mechanism") else value
-        unknown = fold(value) in ("", "unknown") and Row.model_fields[name].default is None
+        value = plain_name(value) if name in ("arm", "stage", "mechanism") else value
+        unknown = plain_name(value) in ("", "unknown") and Row.model_fields[name].default is None
         try:
             fields[name] = getattr(Row.model_validate({"stage": "intake", name: None if unknown else value}), name)
         except ValidationError as error:

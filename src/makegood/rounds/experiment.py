@@ -7,7 +7,8 @@ from typing import Any
 from makegood.core.errors import UsageError
 from makegood.core.text import one_line
 from makegood.core.value import Value
-from makegood.runtime.inputs import clean_answers, clean_brief, flat, fold, nearest, read_toml, refuse
+from makegood.runtime.inputs import clean_answers, clean_brief
+from makegood.runtime.typed_files import flat, nearest, plain_name, read_toml, refuse
 
 UNKNOWN_ARM = "unknown"
 
@@ -26,9 +27,9 @@ class Experiment(Value):
 
     def arm(self, name: str) -> Arm:
         arms = {arm.name: arm for arm in self.arms}
-        if fold(name) not in arms:
+        if plain_name(name) not in arms:
             refuse([f"There is no arm `{one_line(name, 60)}`. Give --arm one of: {', '.join(arms)}."])
-        return arms[fold(name)]
+        return arms[plain_name(name)]
 
 
 def tetris() -> Experiment:

@@ -19,8 +19,8 @@ from makegood.core.state import State
 from makegood.git.trees import PROGRAM
 from makegood.rounds import recording as rec
 from makegood.rounds.privacy import masker
-from makegood.runtime.inputs import expanded
 from makegood.runtime.project import Project
+from makegood.runtime.typed_files import expanded
 from makegood.store.journal import Journal
 from makegood.store.transcript import Transcript
 

@@ -15,7 +15,7 @@ from makegood.core.text import one_line, printable
 from makegood.core.value import Value
 from makegood.rounds.lines import first_fault, read_bytes, read_lines
 from makegood.rounds.row import Row
-from makegood.runtime.inputs import expanded
+from makegood.runtime.typed_files import expanded
 
 FORMAT = 1
 LOG_NAME = "rounds.jsonl"
@@ -75,6 +75,8 @@ class Log:
         """Add what is chosen from the newest lines, with no other writer in between."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
+            if self.path.is_symlink():  # a repository can bring one, to any file of the operator's
+                raise UsageError(f"The log {self.path} is a link. Name the file itself with --log.")
             with self.path.open("a+b") as file:
                 fcntl.flock(file, fcntl.LOCK_EX)
                 file.seek(0)

@@ -18,7 +18,7 @@ from makegood.core.stages import Stage
 from makegood.core.state import State
 from makegood.core.value import Value
 from makegood.rounds.lines import first_fault, read_bytes, read_lines
-from makegood.runtime.inputs import expanded
+from makegood.runtime.typed_files import expanded
 
 FORMAT = 1
 

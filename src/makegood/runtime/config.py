@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -18,8 +17,8 @@ from makegood.core.errors import UsageError
 from makegood.core.settings import Settings
 from makegood.core.text import one_line
 from makegood.runtime import project_settings
-from makegood.runtime.inputs import flat, fold, nearest, read_toml, refuse
 from makegood.runtime.project_settings import ENV
+from makegood.runtime.typed_files import flat, nearest, parse_toml, plain_name, read_toml, refuse
 
 SETTINGS_FILE = "makegood.toml"
 DATABASE_URL = "database.url"
@@ -108,10 +107,15 @@ def _override(text: str, faults: list[str]) -> _Changes:
         return {}
     value: object = written.strip()
     field = _fields().get(_name_of(key))
-    is_text = str in _kinds(field) and get_origin(field.annotation) not in (tuple, dict) if field else ENV in key
+    is_text = (
+        str in _kinds(field) and get_origin(field.annotation) not in (tuple, dict)
+        if field
+        else _name_of(key).startswith(ENV)
+    )
     if not is_text or written.strip().startswith(("'", '"')):
         with suppress(ValueError):
-            value = tomllib.loads(f"value = {value}")["value"]
+            name = "env" if f"{_name_of(key)}." == ENV else "value"  # the names of variables keep their case
+            value = parse_toml(f"{name} = {value}", f"--set {one_line(key, 60)}")[name]
     return _checked({key: value}, "--set", faults)
 
 
@@ -151,7 +155,7 @@ def _section(field: FieldInfo) -> type[BaseModel] | None:
 
 
 def _name_of(key: str) -> str:
-    name = ".".join(map(fold, key.split(".")))
+    name = ".".join(map(plain_name, key.split(".")))
     if name.startswith(ENV):  # a variable's name keeps its case
         return ENV + key.split(".", 2)[2].strip()
     return next((known for known in _fields() if known.replace("_", "") == name.replace("_", "")), name)
@@ -175,12 +179,12 @@ def _value(name: str, value: object) -> object:
         # A command or a path means exactly its own characters; elsewhere, full-width letters are letters.
         verbatim = name.startswith(("project.", DATABASE_URL)) or value.lstrip().startswith(("local:", "acp:"))
         value = (value if verbatim else unicodedata.normalize("NFKC", value)).strip()
-        if fold(value) in ("none", "null") and type(None) in _kinds(field):
+        if plain_name(value) in ("none", "null") and type(None) in _kinds(field):
             return None
         if not value:
             raise UsageError("is empty. Give it a value, or leave it out.")
         if get_origin(field.annotation) is Literal:
-            value = fold(value)
+            value = plain_name(value)
         elif field.annotation is int and re.fullmatch(r"\d{1,3}([,\s]\d{3})+", value):
             value = re.sub(r"\D", "", value)
         elif field.annotation is int and "." in value:  # "1.000" is a thousand in much of the world
@@ -192,7 +196,7 @@ def _value(name: str, value: object) -> object:
         if str in _kinds(field):
             raise UsageError('should be text in quotes, or "none".')
     if isinstance(value, str) and get_origin(field.annotation) is tuple:
-        value = [] if fold(value) == "none" else [value]
+        value = [] if plain_name(value) == "none" else [value]
     kind: Any = Annotated[(field.annotation, *field.metadata, None)]
     value = TypeAdapter(kind).validate_python(value)
     if name == DATABASE_URL:

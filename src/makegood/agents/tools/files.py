@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 
 from pydantic import Field
@@ -13,11 +14,14 @@ from makegood.agents.desk import Desk
 from makegood.agents.role import Arguments, Refusal, Tool
 from makegood.core.checks import is_under
 from makegood.core.text import count
+from makegood.core.text_file import TextFile
 from makegood.store.room import is_disk_full
 
 _SHOWN_CHARACTERS = 40_000
 _LARGEST_BYTES = 5_000_000
 _LONGEST_PATH = 1000
+_MOST_NAMES = 500
+_UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 
 # A comment that stands where code should be, such as "... rest of the code here".
 _COMMENT = r"^[ \t]*(?:#|//|/\*|\{/\*|<!--|--|\.\.\.|…|\[|\()[ \t.…(\[*]*"
@@ -35,6 +39,7 @@ _LEFT_OUT = re.compile(rf"{_COMMENT}(?:{'|'.join(_CLAIMS)}){_FILLER}[ \t\r.…)\
 class _Read(Arguments):
     path: str = Field(description="A file, or a folder to list. Relative to the project's root.")
     from_line: int = 1
+    from_column: int = 1
 
 
 class _Write(Arguments):
@@ -51,46 +56,65 @@ class _Edit(Arguments):
 def _read(desk: Desk, arguments: _Read) -> str:
     with _opened(desk, arguments.path) as path:
         if path.is_dir():
-            return "\n".join(sorted(each.name + "/" * each.is_dir() for each in path.iterdir())[:500]) or "(empty)"
-        lines = re.findall(r"[^\n]*\n|[^\n]+", _text_of(path))
-    first = max(1, arguments.from_line)
-    text = "".join(lines[first - 1 :])
+            names = sorted(each.name + "/" * each.is_dir() for each in path.iterdir() if each.name != ".git")
+            more = [f"[and {len(names) - _MOST_NAMES:,} more]"] * (len(names) > _MOST_NAMES)
+            return "\n".join(names[:_MOST_NAMES] + more) or "(empty)"
+        lines = _text_file(path).lines
+    first, column = max(1, arguments.from_line), max(1, arguments.from_column)
+    if not (rest := lines[first - 1 :]):
+        return f"(nothing: the file has {count(len(lines), 'line')})" if lines else "(empty)"
+    rest[0] = rest[0][column - 1 :]
     most = min(_SHOWN_CHARACTERS, share(desk, 0.15))
-    if len(text) <= most:
-        return text or "(empty)"
-    text = text[:most]
-    following = first + max(1, text.count("\n"))
-    return f"{text}\n[cut: the file has {len(lines)} lines; go on with from_line={following}]"
+    whole = sum(size <= most for size in accumulate(map(len, rest)))
+    if whole == len(rest):
+        return "".join(rest) or "(empty)"
+    if whole:
+        return "".join(rest[:whole]) + f"[cut: the file has {len(lines)} lines; go on with from_line={first + whole}]"
+    return f"{rest[0][:most]}\n[cut within a long line; go on with from_line={first}, from_column={column + most}]"
 
 
 def _write(desk: Desk, arguments: _Write) -> str:
     with _opened(desk, arguments.path, writing=True) as path:
         if path.exists() and not path.is_file():
             raise Refusal(f"{arguments.path} is not a plain file.")
-        old = path.read_text(errors="replace") if path.exists() and path.stat().st_size <= _LARGEST_BYTES else ""
-        _refuse_placeholder(old, arguments.content)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(arguments.content.encode())
+        readable = path.exists() and path.stat().st_size <= _LARGEST_BYTES
+        old = (TextFile.of(path.read_bytes()) if readable else None) or TextFile()
+        _refuse_placeholder(old.text, arguments.content)
+        _save(path, old, arguments.content)
     return f"Wrote {arguments.path} ({count(len(arguments.content.splitlines()), 'line')})."
 
 
 def _edit(desk: Desk, arguments: _Edit) -> str:
     with _opened(desk, arguments.path, writing=True) as path:
-        text, old, new = _text_of(path), arguments.old, arguments.new
-        if old not in text and "\r\n" in text:
-            old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")
-        if not old or text.count(old) != 1:
-            found = (
-                f"occurs {text.count(old)} times; include more of the lines around it"
-                if old in text
-                else "is not there"
-            )
+        file = _text_file(path)
+        places = file.find(arguments.old)
+        if not arguments.old or len(places) != 1:
+            found = f"occurs {len(places)} times; include more of the lines around it" if places else "is not there"
             raise Refusal(
-                f"In {arguments.path}, `old` {found if old else 'is empty'}. It must match exactly, spaces too."
+                f"In {arguments.path}, `old` {found if arguments.old else 'is empty'}. "
+                "It must match exactly, spaces too."
             )
-        _refuse_placeholder(text, new)
-        path.write_bytes(text.replace(old, new).encode())
+        _refuse_placeholder(file.text, arguments.new)
+        [(start, end)] = places
+        _save(path, file, file.text[:start] + arguments.new + file.text[end:])
     return f"Edited {arguments.path}."
+
+
+def _save(path: Path, old: TextFile, text: str) -> None:
+    if _UNREADABLE in text and _UNREADABLE not in old.text and path.exists() and _is_garbled_in_output(path):
+        raise Refusal(
+            f"{path.name} is not in UTF-8, so a command showed you {_UNREADABLE} in place of its own characters. "
+            "Nothing was written. read_file shows them, and edit_file keeps them."
+        )
+    try:
+        data = old.with_text(text)
+    except UnicodeEncodeError as error:
+        raise Refusal(
+            f"{path.name} is in {old.encoding}, which has no {error.object[error.start]!a}. Nothing was written. "
+            "Use an escape, or convert the file with a command if the brief calls for that."
+        ) from None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
 
 
 def _refuse_placeholder(old: str, new: str) -> None:
@@ -102,15 +126,19 @@ def _refuse_placeholder(old: str, new: str) -> None:
             )
 
 
-def _text_of(path: Path) -> str:
+def _is_garbled_in_output(path: Path) -> bool:
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return _UNREADABLE in file.read(_LARGEST_BYTES)
+
+
+def _text_file(path: Path) -> TextFile:
     if not path.is_file():
         raise Refusal(f"{path.name} is not a plain file." if path.exists() else f"There is no file {path.name} there.")
     if path.stat().st_size > _LARGEST_BYTES:
         raise Refusal(f"{path.name} is too large to read whole.")
-    try:
-        return path.read_bytes().decode()
-    except UnicodeDecodeError:
-        raise Refusal(f"{path.name} is not UTF-8 text.") from None
+    if not (file := TextFile.of(path.read_bytes())):
+        raise Refusal(f"{path.name} is not text in one encoding. To change it, use a command that works on bytes.")
+    return file
 
 
 @contextmanager
