@@ -23,7 +23,9 @@ def tree(tmp_path):
 @pytest.fixture
 def use(tree):
     state = Bag(contract=Bag(frozen=("acceptance/",)))
-    desk = Bag(tree=Bag(path=tree), state=state, job=Bag(role="builder"), context_tokens=2000)
+    desk = Bag(
+        tree=Bag(path=tree, submodule_of=lambda path: None), state=state, job=Bag(role="builder"), context_tokens=2000
+    )
     return lambda tool, **arguments: tool.act(desk, tool.parse(arguments))
 
 

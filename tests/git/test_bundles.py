@@ -21,7 +21,7 @@ def ledger(database):
 
 def elsewhere(folder, ledger):
     other = Repo.open(folder)
-    other.objects.fetch = Courier(other.path, ledger).fetch
+    other.objects.fetch = Courier(other.objects, ledger).fetch
     return other
 
 
@@ -33,7 +33,7 @@ def test_a_commit_comes_with_its_history_when_it_is_first_read(repo, make, ledge
         tip = make({"count": str(number).encode()}, tip)
     unnamed = make({"secret": b"never named"}, tip)
 
-    Courier(repo.path, ledger).send([ev.Said(message="", snapshot=tip), ev.Steered(text="f" * 40)])
+    Courier(repo.objects, ledger).send([ev.Said(message="", snapshot=tip), ev.Steered(text="f" * 40)])
 
     other = elsewhere(tmp_path / "other", ledger)
     assert other.diff(base, tip) == repo.diff(base, tip)
@@ -45,7 +45,7 @@ def test_a_commit_comes_with_its_history_when_it_is_first_read(repo, make, ledge
 
 def test_only_what_is_new_is_sent(repo, make, ledger):
     base = make({"large": random.Random(1).randbytes(9_000_000)})
-    courier = Courier(repo.path, ledger)
+    courier = Courier(repo.objects, ledger)
 
     def stored():
         return ledger.database.run(lambda c: c.exec_driver_sql("SELECT sum(length(data)) FROM blobs").scalar())

@@ -76,22 +76,19 @@ def test_packed_objects_and_large_files_are_left_to_git(repo, make, tmp_path, mo
     subprocess.run(["git", f"--git-dir={other.path}", "fsck", "--strict", changed], check=True, capture_output=True)
 
 
-def test_a_snapshot_and_a_merge_start_no_process_and_write_only_what_changed(repo, make, tmp_path, started):
+def test_a_snapshot_starts_no_process_and_writes_only_what_changed(repo, make, tmp_path, started):
     base = make({f"folder{number}/file": b"%d" % number for number in range(30)})
-    trunk = make({"other": b"new"}, base)
     with repo.work_tree(base, tmp_path / "w") as tree:
         (tree.path / "folder7/file").write_bytes(b"mine")
         before = set(repo.path.glob("objects/*/*"))
         started.clear()
 
         work = tree.snapshot()
-        merged = repo.squash(base, trunk, work, "Change one file").commit
 
-        assert repo.changed(base, merged) == ["folder7/file", "other"]
-        assert repo.read(merged, "folder7/file") == b"mine"
+        assert repo.changed(base, work) == ["folder7/file"]
+        assert repo.read(work, "folder7/file") == b"mine"
         assert started == []
-        # The blob and its folder; then a root and a commit for each of the two.
-        assert len(set(repo.path.glob("objects/*/*")) - before) == 6
+        assert len(set(repo.path.glob("objects/*/*")) - before) == 4  # the blob, its folder, a root and a commit
 
 
 def test_a_work_tree_that_nobody_looks_into_is_never_written(repo, make, tmp_path):

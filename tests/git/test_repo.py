@@ -70,7 +70,7 @@ def test_every_kind_of_conflict_is_named_and_keeps_the_work(repo, make):
     ours = make({"added": b"a\n", "removed": None, "binary": b"\0a", "clash": b"file"}, base)
     theirs = make({"added": b"b\n", "removed": b"1\n", "binary": b"\0b", "clash/inner": b"x"}, base)
     merge = repo.merge(base, ours, theirs)
-    assert merge.conflicts == ("added", "binary", "clash", "removed")
+    assert merge.conflicts == ("added", "binary", "clash~trunk", "removed")
     assert {path: repo.read(merge.commit, path) for path in repo.files(merge.commit)} == {
         "added": b"<<<<<<< trunk\na\n=======\nb\n>>>>>>> yours\n",
         "binary": b"\0b",
@@ -118,3 +118,26 @@ def test_a_commits_body_is_wrapped_and_its_subject_is_not(repo):
     first, _, *rest = process.git(repo.path, "log", "-1", "--format=%B", commit).stdout.decode().splitlines()
     assert (first, " ".join(rest).split()) == (subject, body.split())
     assert max(map(len, rest)) <= 72
+
+
+def test_a_merge_follows_a_rename(repo, make):
+    text = b"".join(b"line %d\n" % number for number in range(20))
+    base = make({"old.py": text})
+    ours, theirs = make({"old.py": None, "lib/new.py": text}, base), make({"old.py": text + b"more\n"}, base)
+
+    merge = repo.merge(base, ours, theirs)
+
+    assert (merge.conflicts, list(repo.files(merge.commit))) == ((), ["lib/new.py"])
+    assert repo.read(merge.commit, "lib/new.py") == text + b"more\n"
+
+
+def test_a_merge_obeys_the_attributes(repo, make):
+    lines = b"1\n2\n3\n4\n5\n"
+    base = make({".gitattributes": b"NEWS merge=union\n*.lock -merge\n", "NEWS": b"old\n", "a.lock": lines})
+    ours = make({"NEWS": b"ours\nold\n", "a.lock": b"0\n" + lines}, base)
+    theirs = make({"NEWS": b"theirs\nold\n", "a.lock": lines + b"6\n"}, base)
+
+    merge = repo.merge(base, ours, theirs)
+
+    assert repo.read(merge.commit, "NEWS") == b"ours\ntheirs\nold\n"
+    assert merge.conflicts == ("a.lock",)

@@ -53,7 +53,8 @@ def test_a_nested_repository_is_plain_files_and_runs_nothing(repo, tree, tmp_pat
         config.write(f'[filter "x"]\nclean = touch {tmp_path}/ran\n')
     commit = tree.snapshot()
     tree.restore(commit)
-    assert repo.read(commit, "lib/a") == (tree.path / "lib/a").read_bytes() == b"$Id$\n\r\n"
+    assert repo.read(commit, "lib/a") == b"$Id$\n\r\n"  # git cannot read it as UTF-16, so it is kept as it is
+    assert "+$Id$" in repo.diff(repo.empty_commit(), commit)
     assert not (tmp_path / "ran").exists()
 
 

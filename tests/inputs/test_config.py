@@ -163,3 +163,9 @@ def test_deep_nesting_is_refused(load, line):
 def test_a_flag_is_held_to_the_same_rules(load, text):
     with pytest.raises(UsageError, match=r"nested|not a setting|Windows path"):
         load("", text)
+
+
+def test_every_value_that_the_manual_names_can_be_set(load):
+    assert load("", "sandbox.kind=Sandbox-Exec").sandbox.kind == "sandbox-exec"
+    assert load("", "project.test=None").project.test == "none"
+    assert load('project.test = "make"', "project.test=null").project.test is None

@@ -346,3 +346,22 @@ def test_the_scripted_server_repeats_a_good_reply_and_uses_a_fault_once(chat):
     chat.open(say("one"), DOWN, say("two"))
     texts = [chat.ask(*messages).reply.text for messages in ([BEGIN], [BEGIN], LONG, LONG, [BEGIN])]
     assert (texts, len(chat.sent)) == (["one", "one", "two", "two", "two"], 6)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        events(*[{"choices": [{"delta": {"content": "and so on " * 50}}]}] * 2000),
+        events(*[{"choices": [{"delta": {"reasoning_content": "hm " * 200}}]}] * 2000),
+        raw("not an event\n" * 2_000_000, content_type="text/event-stream"),
+        raw("x" * 21_000_000),
+    ],
+    ids=range(4),
+)
+def test_a_reply_that_never_ends_is_cut_off_and_not_bought_again(chat, step):
+    chat.open(step)
+
+    stop = halt(chat)
+
+    assert (stop.mechanism, len(chat.sent)) == ("provider_refused", 1)
+    assert "far past the 32,000 tokens" in stop.sentence or "without end" in stop.sentence

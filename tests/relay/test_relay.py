@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+import makegood
 from makegood.cli.relay import app
-from makegood.core.errors import Interrupted
+from makegood.core.errors import Interrupted, UsageError
 from makegood.core.messages import Prompt, Request, Result, ToolSpec
 from makegood.models.relay import Desk, Relay
 
@@ -162,3 +163,19 @@ def test_the_commands_load_nothing_heavy():
     code = "import sys, makegood.cli.relay, makegood.models.relay; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"sqlalchemy", "dbos", "pydantic_ai", "openai", "anthropic"} & set(loaded)
+
+
+@pytest.mark.parametrize("going", [True, False])
+def test_a_cancelled_run_withdraws_its_requests(tmp_path, going):
+    argv = [sys.executable, "-m", "makegood", "build", "A game.", "--model=relay", f"--dir={tmp_path}"]
+    desk = Desk(tmp_path / ".makegood" / "relay")
+    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as driver:
+        assert desk.next(wait=60).view
+        if not going:
+            driver.kill()
+            driver.wait()
+        makegood.cancel(tmp_path)
+
+    assert desk.next().view is None
+    with pytest.raises(UsageError, match="No request is waiting"):
+        desk.reply("Hello.")

@@ -36,7 +36,7 @@ class CheckSpec(Arguments):
             if not self.path:
                 yield f"A check of kind {self.kind} needs a `path`."
             elif not any(is_under(file, (tidy(self.path),)) for file in files):
-                yield f"There is no file {self.path}. Write it first, and see that .gitignore does not hide it."
+                yield f"There is no file {self.path}. Write it first, and see that git does not ignore it."
 
     def as_check(self, origin: Origin, criterion: str | None = None, frozen: tuple[str, ...] = ()) -> Check:
         fields = {"example": {"command", "stdout", "stdin", "stderr", "exit_code"}, "junit": {"command"}}

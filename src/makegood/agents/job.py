@@ -16,7 +16,7 @@ from makegood.store.transcript import Transcript
 def converse(shop: Workshop, job: Job) -> Outcome | Suspended:
     transcript = Transcript(shop.journal, job.id)
     folder = shop.trees / job.id.replace("/", "-")[-200:]
-    with shop.repo.work_tree(transcript.snapshot or _starting_point(shop, job), folder) as tree:
+    with shop.repo.work_tree(transcript.snapshot or _starting_point(shop, job), folder, job.base) as tree:
         desk, role = Desk(shop, job, transcript, tree), role_for(job)
         if command := shop.journal.state.terms.settings.models.agent_for(job.role):
             return OutsideConversation(desk, role, command).run()

@@ -27,20 +27,25 @@ _GO_PACKAGE = re.compile(r"^(ok|FAIL) *\t(\S+)(.*)$", re.MULTILINE)
 _ASK_PYTEST = 'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS --junitxml=$MAKEGOOD_REPORT"\n'
 
 
-def prepare(repo: Repo, check: Check, commit: str, baseline: Baseline) -> str:
-    """The commit without the tests that came after the baseline, or that belong to criteria."""
+def prepare(repo: Repo, check: Check, commit: str, baseline: Baseline) -> tuple[str, frozenset[str]]:
+    """The checkout, and its test files that must not run: those that came after the baseline, or belong to criteria.
+
+    They stay where the runner can be told so, since a test of the project's may read every file.
+    """
     original = repo.files(baseline.commit)
     unwanted = [
         path
         for path in repo.files(commit)
         if (is_test(path) or is_conftest(path)) and (path not in original or is_under(path, baseline.set_apart))
     ]
-    checkout = repo.with_files(commit, dict.fromkeys(unwanted)) if unwanted else commit
-    return native.with_settings(repo, checkout, baseline.commit) if check.runner == "pytest" else checkout
+    left_out = frozenset(path for path in unwanted if runs_file(check, path))
+    removed = [path for path in unwanted if path not in left_out]
+    checkout = repo.with_files(commit, dict.fromkeys(removed)) if removed else commit
+    return native.with_settings(repo, checkout, baseline.commit) if check.runner == "pytest" else checkout, left_out
 
 
 def run(bench: Bench, trial: Trial) -> Outcome:
-    outcome, entries = _execute(bench, trial.check)
+    outcome, entries = _execute(bench, trial)
     failed = only(entries, "failed")
     names = dict.fromkeys(entry.name for entry in failed)
     passed = tuple(dict.fromkeys(entry.name for entry in only(entries, "passed") if entry.name not in names))
@@ -81,24 +86,27 @@ def _lost(expected: frozenset[str], passed: tuple[str, ...], entries: list[Entry
     return tuple(sorted(name for name in missing if name in skipped or name.partition("[")[0] not in families))
 
 
-def _execute(bench: Bench, check: Check) -> tuple[Outcome, list[Entry]]:
+def _execute(bench: Bench, trial: Trial) -> tuple[Outcome, list[Entry]]:
     """The entries close with `end` if the runner got to its end."""
+    check = trial.check
     command = check.command or ""
     if check.runner in ("pytest", "unittest", "django"):
-        files = list(check.only) or ([] if check.runner != "unittest" else _files(bench, check))
-        finished = bench.script("run_suite", runner=check.runner, files=files, native=True)
+        files = list(check.only) or ([] if check.runner != "unittest" else _files(bench, trial))
+        finished = bench.script(
+            "run_suite", runner=check.runner, files=files, left_out=sorted(trial.left_out), native=True
+        )
         return bench.outcome(command, finished), read_report(bench)
     if check.runner == "node":
-        return _run_node(bench, command, list(check.only) or _files(bench, check))
+        return _run_node(bench, command, list(check.only) or _files(bench, trial))
     outcome, entries = junit.execute(bench, _ASK_PYTEST + command)
     entries = entries or _read_lines(check.runner or "command", outcome.output)
     ended = outcome.exit_code == 0 or only(entries, "failed")
     return replace(outcome, command=command), [*entries, *([Entry(event="end")] if ended else [])]
 
 
-def _files(bench: Bench, check: Check) -> list[str]:
+def _files(bench: Bench, trial: Trial) -> list[str]:
     paths = (str(PurePosixPath(path.relative_to(bench.tree))) for path in bench.tree.rglob("*.*"))
-    return sorted(path for path in paths if runs_file(check, path))
+    return sorted(path for path in paths if runs_file(trial.check, path) and path not in trial.left_out)
 
 
 def runs_file(check: Check, path: str) -> bool:

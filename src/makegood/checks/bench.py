@@ -33,6 +33,7 @@ class Trial:
     proven: bool  # it ran properly on the skeleton, so whatever it now finds absent was taken from the project
     retry: bool
     failing: frozenset[str] = frozenset()  # of a suite: what failed at the baseline
+    left_out: frozenset[str] = frozenset()  # of a suite: test files in the checkout that are no part of it
 
 
 @dataclass(frozen=True)

@@ -67,24 +67,25 @@ class Checker:
         fresh: bool = False,
         retry: bool = True,
     ) -> Record:
-        before, failing = contract.baseline, frozenset[str]()
+        before, failing, left_out = contract.baseline, frozenset[str](), frozenset[str]()
         if before and check.kind == "suite":
-            checkout, failing = baseline.prepare(self._repo, check, commit, before), frozenset(before.failing)
+            checkout, left_out = baseline.prepare(self._repo, check, commit, before)
+            failing = frozenset(before.failing)
         else:
             checkout = prepare(self._repo, check, commit, contract)
         proven = any(p.check.id == check.id and not p.broken and p.commit != commit for p in contract.proofs)
         proven |= bool(before and check.path)  # an existing project has no skeleton, so a module may be yet to come
         # Criteria that share a test share its run.
         bare = Check.model_validate(check.model_dump(exclude={"criterion"}))
-        trial = Trial(bare, contract.frozen, contract.start, frozenset(expected), proven, retry, failing)
+        trial = Trial(bare, contract.frozen, contract.start, frozenset(expected), proven, retry, failing, left_out)
         key = (trial, self._repo.tree_of(checkout))
         if not fresh and (known := self._records.get(key)):
             return known.model_copy(update={"check": check, "commit": commit})
 
         began = time.monotonic()
-        outcome = first = self._try(trial, checkout, on_skeleton=commit == contract.skeleton)
+        outcome = first = self._try(trial, checkout, commit, on_skeleton=commit == contract.skeleton)
         if retry and first.reason and not (first.broken or first.cut_short):
-            second = self._try(trial, checkout)
+            second = self._try(trial, checkout, commit)
             if not second.reason:
                 output = f"It failed, and passed when run again. The failure: {first.reason}\n\n{first.output}"
                 outcome = replace(second, output=output)
@@ -98,9 +99,12 @@ class Checker:
         with self._bench(min(self._seconds, _LOOK_SECONDS)) as bench:
             return apps.look(bench, tree, start, path, steps)
 
-    def _try(self, trial: Trial, checkout: str, *, on_skeleton: bool = False) -> Outcome:
+    def _try(self, trial: Trial, checkout: str, commit: str, *, on_skeleton: bool = False) -> Outcome:
         seconds = max(self._seconds, trial.check.seconds)
-        with self._bench(seconds, trial.frozen) as bench, self._repo.work_tree(checkout, bench.tree) as tree:
+        # To a test that asks git, the checkout is all committed, and holds nothing of makegood's.
+        head = native.without_settings_copy(self._repo, checkout)
+        head = commit if self._repo.tree_of(head) == self._repo.tree_of(commit) else head
+        with self._bench(seconds, trial.frozen) as bench, self._repo.work_tree(checkout, bench.tree, head) as tree:
             tree.open()
             if trial.check.kind != "readme" and (unequipped := bench.equip()):
                 # A check that never began was not seen to fail.

@@ -46,6 +46,11 @@ def with_settings(repo: Repo, checkout: str, source: str) -> str:
     return repo.with_files(checkout, files)
 
 
+def without_settings_copy(repo: Repo, checkout: str) -> str:
+    copies = [path for path in repo.files(checkout) if path.startswith(_COPY)]
+    return repo.with_files(checkout, dict.fromkeys(copies)) if copies else checkout
+
+
 def with_conftests(repo: Repo, checkout: str, source: str) -> str:
     """Exactly those of `source`."""
     conftests = [path for path in {*repo.files(checkout), *repo.files(source)} if is_conftest(path)]

@@ -8,6 +8,7 @@ import typer
 
 from makegood.cli.options import Answers, AsJson, BaseUrl, Folder, Model, Overrides
 from makegood.cli.screen import facing
+from makegood.cli.trust import with_consent
 from makegood.core.errors import UsageError
 
 _YES = "Approve the charter and the plan, and take the suggestion where there is no answer."
@@ -51,11 +52,11 @@ def build(
     options = runs.Options(model, base_url, overrides or (), given, yes)
     with facing(folder or Path(), as_json) as screen:
         if folder is None:
-            place_for(text, options, checks or (), screen)
+            with_consent(Path(), lambda: place_for(text, options, checks or (), screen))
         project = Project(screen.folder)
         try:
             with Watch(project, screen) as watch:
-                status = runs.build(project, text, options, checks or (), watch)
+                status = with_consent(project.folder, lambda: runs.build(project, text, options, checks or (), watch))
         except UsageError:
             if folder is None and screen.where:
                 with suppress(OSError):
@@ -93,7 +94,9 @@ def change(
         project, brief = Project(folder), read_brief(text)
         options = runs.Options(model, base_url, overrides or (), read_answers(answers) if answers else {}, yes)
         with Watch(project, screen) as watch:
-            status = runs.change(project, brief, options, checks or (), watch, retire or ())
+            status = with_consent(
+                project.folder, lambda: runs.change(project, brief, options, checks or (), watch, retire or ())
+            )
         finish(project, screen, watch, status)
 
 
@@ -122,5 +125,5 @@ def resume(
         options = runs.Options(model, base_url, overrides or (), read_answers(answers) if answers else {}, yes)
         resume_if_round(screen, options)
         with Watch(project, screen) as watch:
-            status = runs.resume(project, options, watch)
+            status = with_consent(project.folder, lambda: runs.resume(project, options, watch))
         finish(project, screen, watch, status)

@@ -77,6 +77,9 @@ def show_standing(project: Project, screen: Screen, state: State, status: Status
         screen.heading("Cost" if state.over else "Cost so far")
         screen.say(cost(status.spend, status.seconds), indent=2)
     show_choices(screen, status)
+    for warning in status.warnings:
+        screen.gap()
+        screen.say((warning, "yellow"), label=("Warning: ", "bold yellow"))
     if status.state == "completed" and status.branch:
         _show_branch(screen, state, status)
     elif status.state == "completed" and state.contract:
@@ -120,7 +123,10 @@ def _show_branch(screen: Screen, state: State, status: Status) -> None:
     screen.say("To read the change:")
     screen.command(f"{git} diff {state.base[:10]} {status.branch}")
     screen.say("To take it:")
-    screen.command(f"{git} merge {status.branch}")
+    rewritten = state.delivery and state.delivery.rewritten
+    screen.command(
+        f"{git} cherry-pick {state.base[:10]}..{status.branch}" if rewritten else f"{git} merge {status.branch}"
+    )
 
 
 def _show_start(screen: Screen, contract: Contract, *, packages: bool = False) -> None:

@@ -1,11 +1,14 @@
-"""Lines from the terminal, without ever waiting for one."""
+"""Lines from the terminal. While a run is going, nothing waits for one."""
 
 import os
 import re
 import select
 import sys
 import termios
+import time
 from contextlib import suppress
+
+from makegood.cli.screen import Screen, styled
 
 _ARROW_KEYS = re.compile(rb"\x1b(\[[\d;]*[A-Z~]|O[A-Z])")  # a terminal with no line editor passes them on
 
@@ -34,6 +37,13 @@ class Keyboard:
                 modes = termios.tcgetattr(self._fd)
                 modes[3] = modes[3] | termios.ECHO if on else modes[3] & ~termios.ECHO
                 termios.tcsetattr(self._fd, termios.TCSANOW, modes)
+
+    def ask(self, screen: Screen, choices: str) -> str:
+        """Waits for a line, so it is only for before a run. Raises EOFError."""
+        screen.console.print(styled((f"{choices} > ", "bold cyan")), end="")
+        while (line := self.line()) is None:
+            time.sleep(0.05)
+        return line
 
     def line(self) -> str | None:
         """What was entered, if anything. Lines that were pasted together count as one. Raises EOFError."""

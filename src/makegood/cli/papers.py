@@ -57,6 +57,8 @@ def _show_cap(screen: Screen, settings: Settings) -> None:
 
 def show_sandbox(screen: Screen, equipment: Equipped) -> None:
     fact(screen, "Sandbox", (equipment.sandbox, "bold"), f", with {', '.join(equipment.offers)}")
+    if equipment.mounts:
+        fact(screen, "Mounts", (f"{', '.join(equipment.mounts)} (read-only)", "dim"))
     if equipment.lacks:
         lacks = ", ".join(need if fix else f"{need} (turned off)" for need, fix in equipment.lacks.items())
         install = _install(equipment, equipment.lacks)

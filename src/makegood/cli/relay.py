@@ -88,9 +88,11 @@ def reply(
 
 
 def _mailbox(folder: Path) -> Path:
+    from makegood.runtime import own_folder
     from makegood.runtime.typed_files import expanded
 
-    return expanded(folder) / ".makegood" / "relay"
+    own_folder.require_own(expanded(folder))
+    return expanded(folder) / own_folder.NAME / "relay"
 
 
 def _next(folder: Path, name: str | None, job: str | None, full: bool, wait: float) -> tuple[str, dict[str, Any]]:

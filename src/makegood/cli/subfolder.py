@@ -1,17 +1,17 @@
 """Where `build` works when it is given no folder."""
 
 import shutil
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from makegood.cli.keyboard import Keyboard
-from makegood.cli.screen import Screen, styled
+from makegood.cli.screen import Screen
 from makegood.core.errors import UsageError
 from makegood.git.existing import Clone
 from makegood.runtime import runs
 from makegood.runtime.beginning import operator_checks
-from makegood.runtime.config import SETTINGS_FILE
+from makegood.runtime.config import filed
+from makegood.runtime.consent import SETTINGS_FILE, require_consent
 from makegood.runtime.folders import folder_name, new_folder
 from makegood.runtime.project import Project
 
@@ -28,6 +28,8 @@ def place_for(brief: str, options: runs.Options, commands: Sequence[str], screen
         return
     # Whatever would be refused is refused before a folder is made.
     runs.terms_for(here, options)
+    in_file = filed(here.folder)
+    require_consent(here.folder, in_file, in_file)  # git will not track the copy
     named = [path for check in operator_checks(here.folder, commands) for path in check.frozen]
     screen.folder = folder = new_folder(Path(), folder_name(brief))
     copied = [path for path in dict.fromkeys([SETTINGS_FILE, *named]) if Path(path).exists()]
@@ -47,10 +49,8 @@ def _is_meant(screen: Screen) -> bool:
     screen.say(("This folder is a git repository. Change this project, or start a new one?", "bold"))
     keyboard = Keyboard()
     while True:
-        screen.console.print(styled(("change or new > ", "bold cyan")), end="")
         try:
-            while (line := keyboard.line()) is None:
-                time.sleep(0.05)
+            line = keyboard.ask(screen, "change or new")
         except EOFError:
             raise UsageError("No answer came. Add `--dir .` for this project, or `--dir NAME` for a new one.") from None
         if (word := line.casefold().partition(" ")[0]) in ("c", "change", "this", "n", "new", "start"):

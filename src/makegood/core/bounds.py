@@ -14,7 +14,7 @@ from makegood.core.value import Value
 
 @dataclass(frozen=True)
 class Effect:
-    owner: Literal["decide", "agent", "gateway", "sandbox"]
+    owner: Literal["decide", "agent", "gate", "gateway", "sandbox"]
     text: str
 
 
@@ -77,6 +77,11 @@ class Bounds(Value):
         Amount, Effect("sandbox", "The process tree is ended; the agent gets the output so far.")
     ] = 120
     check_seconds: Annotated[Amount, Effect("sandbox", "The process tree is ended, and the check fails.")] = 600
+    change_mb: Annotated[
+        Positive,
+        Effect("gate", "For the files that one unit or contract writes. It goes back, with the largest named."),
+    ] = 100
+    change_files: Annotated[Positive, Effect("gate", "As for `change_mb`, with the fullest folders named.")] = 10_000
     tokens: Annotated[Count, Effect("gateway", "Reserved before each call. The run waits with `budget`.")] = 5_000_000
     usd: Annotated[
         Annotated[float, Field(ge=0, allow_inf_nan=False)],

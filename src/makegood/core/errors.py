@@ -21,6 +21,7 @@ Mechanism = Literal[
     "database_unreachable",
     "no_worker",
     "delivery_blocked",
+    "work_lost",
     "left_recording",
     "interrupted",
     "bug",
@@ -48,6 +49,18 @@ class Unreachable(Halt, UsageError):
 
     def __init__(self, sentence: str) -> None:
         super().__init__("database_unreachable", sentence)
+
+
+class WorkLost(Halt, UsageError):
+    """A commit that the ledger names is nowhere to be found. It stops a run, and is an error to any other command."""
+
+    def __init__(self, what: str) -> None:
+        sentence = (
+            f".makegood/repo.git has lost {what}, and the project's .git has no copy. Put back a copy of that folder; "
+            "or give the run up, and build again. The ledger still has every reply, so a new project can be built "
+            "again at no cost: `makegood export FILE`, then `makegood replay FILE`."
+        )
+        super().__init__("work_lost", sentence, "makegood cancel")
 
 
 class Interrupted(Exception):

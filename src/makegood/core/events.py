@@ -173,6 +173,7 @@ class Equipped(Event):
     sandbox: str
     offers: tuple[str, ...]
     lacks: dict[str, str]  # what is missing, and the command that supplies it
+    mounts: tuple[str, ...] = ()  # the host's folders that commands can read
 
 
 class Asked(Event):

@@ -1,8 +1,25 @@
 """What a run starts from when the project is there already: its repository, its tests, and its earlier runs."""
 
+from pydantic import Field
+
 from makegood.core.charter import Criterion, Question
 from makegood.core.checks import Baseline, Check, Record
 from makegood.core.value import Value
+
+
+class GitRules(Value):
+    """What the operator's git obeys, beside the files that are committed."""
+
+    exclude: str = ""  # core.excludesFile, then info/exclude
+    attributes: str = ""  # info/attributes
+    user_attributes: str = ""  # core.attributesFile, which every other outranks
+    config: dict[str, str] = Field(default_factory=dict)  # the few `core` settings that say how files are read
+
+
+class Tag(Value):
+    name: str
+    commit: str
+    annotated: bool
 
 
 class Ground(Value):
@@ -11,6 +28,9 @@ class Ground(Value):
     branch: str | None = None  # None: HEAD was detached
     uncommitted: int = 0  # changed files, which the base leaves out
     ours: bool = False  # makegood started this project
+    rules: GitRules = Field(default_factory=GitRules)
+    tags: tuple[Tag, ...] = ()
+    included: str | None = None  # a commit of what its checkout has from elsewhere: submodules' and Git LFS files
 
 
 class Survey(Value):

@@ -155,6 +155,8 @@ class Delivered(Value):
     commit: str
     branch: str | None = None  # if it arrived as a new branch, rather than checked out
     description: str | None = None  # for that branch's pull request; relative to the project's folder
+    rewritten: bool = False  # the operator's branch no longer holds the run's base
+    warnings: tuple[str, ...] = ()  # what to know before taking it
 
 
 Outcome = Annotated[

@@ -104,7 +104,10 @@ class ProjectSettings(Value):
     mounts: tuple[str, ...] = Field(default=(), description="Paths of this machine that every command may read.")
     test: str | None = Field(
         default=None,
-        description="The command that runs an existing project's tests, or `none`. Unset, the survey works it out.",
+        description="The command that runs an existing project's tests, or `none`. Unset (`null`), it is detected.",
+    )
+    skip_filters: tuple[str, ...] = Field(
+        default=(), description="Git filters, such as `nbstripout`, whose paths may be written although they never run."
     )
     slow_seconds: Annotated[float, Field(ge=0)] = Field(
         default=60, description="If those tests take longer, a unit's gate runs only the files that its change affects."

@@ -1,6 +1,7 @@
 """Making any text fit: into a prompt, a sentence or a terminal."""
 
 import re
+from collections.abc import Sequence
 
 # Control characters but tab and newline, and the overrides that reorder what a person reads.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -26,3 +27,7 @@ def printable(text: str) -> str:
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some_of(names: Sequence[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

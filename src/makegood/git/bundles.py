@@ -6,12 +6,14 @@ No lock is held, since two threads that send or fetch the same commit do the sam
 
 import os
 import re
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
+from functools import partial
 
 from makegood.core import events as ev
 from makegood.core.value import Value
 from makegood.git import loose
+from makegood.git.objects import Objects
 from makegood.git.process import git
 from makegood.store.depot import Depot
 from makegood.store.encoding import to_json
@@ -24,13 +26,14 @@ _MOST_LOOSE = 500  # a pack of more objects than this is kept as a pack
 
 class _Bundle(Value):
     commit: str  # the blob that holds the commit's own text
-    parents: tuple[str, ...]  # none for the base of a run, whose history stays with the operator
+    parents: tuple[str, ...]  # none where the history that was imported ends
     pack: tuple[str, ...]  # the blobs that hold, in parts, the trees and files that its parents lack
 
 
 class Courier:
-    def __init__(self, repository: Path, ledger: Ledger) -> None:
-        self._repository = repository
+    def __init__(self, objects: Objects, ledger: Ledger) -> None:
+        self._objects = objects
+        self._repository = objects.path
         self._ledger = ledger
         self._depot = Depot(ledger.database, "bundles")
         self._sent: set[str] = set()
@@ -82,20 +85,23 @@ class Courier:
         parents, keep = self._parents(commit), self._ledger.keep
         listed = git(self._repository, "rev-list", "--objects", commit, "--not", *parents, "--").stdout
         contents = listed.partition(b"\n")[2]  # the first line is the commit
-        pack = git(self._repository, "pack-objects", "--stdout", "--quiet", "--window=0", stdin=contents).stdout
-        parts = (keep(pack[at : at + _PART_BYTES]) for at in range(0, len(pack), _PART_BYTES))
-        return _Bundle(commit=keep(self._text(commit) or b""), parents=tuple(parents), pack=tuple(parts))
+        with tempfile.TemporaryFile(dir=self._repository / "scratch") as pack:
+            git(self._repository, "pack-objects", "--stdout", "--quiet", "--window=0", stdin=contents, stdout=pack)
+            pack.seek(0)
+            parts = tuple(map(keep, iter(partial(pack.read, _PART_BYTES), b"")))
+        return _Bundle(commit=keep(self._text(commit) or b""), parents=tuple(parents), pack=parts)
 
     def _unpack(self, commit: str, bundle: _Bundle) -> None:
         """The commit's own text is written last, so that a commit which is here is whole."""
-        text, pack = self._ledger.blob(bundle.commit), b"".join(map(self._ledger.blob, bundle.pack))
-        if objects := int.from_bytes(pack[8:12]):
-            command = ("index-pack", "--stdin") if objects > _MOST_LOOSE else ("unpack-objects", "-q")
-            git(self._repository, *command, stdin=pack)
+        text = self._ledger.blob(bundle.commit)
+        with tempfile.TemporaryFile(dir=self._repository / "scratch") as pack:
+            pack.writelines(map(self._ledger.blob, bundle.pack))
+            pack.seek(0)
+            if objects := int.from_bytes(os.pread(pack.fileno(), 4, 8)):
+                command = ("index-pack", "--stdin") if objects > _MOST_LOOSE else ("unpack-objects", "-q")
+                git(self._repository, *command, stdin=pack)
         if _parents_in(text) and not bundle.parents:
-            with (self._repository / "shallow").open("ab", buffering=0) as shallow:
-                shallow.write(f"{commit}\n".encode())
-                os.fsync(shallow.fileno())
+            self._objects.cut_history_at([commit])
         loose.write(self._repository, "commit", text)
 
 

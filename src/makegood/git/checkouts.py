@@ -9,8 +9,9 @@ from pathlib import Path
 
 from makegood.git import loose
 from makegood.git.disk import children, remove
-from makegood.git.objects import Objects
-from makegood.git.trees import LINK, Tree, folders_of
+from makegood.git.layout import Layout
+from makegood.git.rules import ATTRIBUTES, is_named
+from makegood.git.trees import LINK, Tree, differences, folders_of
 
 _SECOND = 10**9
 _FOLDER_MODE = 0o755
@@ -29,24 +30,30 @@ def unsettled(stamps: dict[str, Stamp], now: int) -> set[str]:
 
 
 class Checkout:
-    def __init__(self, objects: Objects, path: Path) -> None:
+    def __init__(self, layout: Layout, path: Path) -> None:
         self.path = path
-        self._objects = objects
+        self._layout = layout
         # As it was last put right.
         self.files: Tree = {}
         self.stamps: dict[str, Stamp] = {}
         self.unsettled: set[str] = set()
+        self._index = b""
 
     def put_right(self, commit: str) -> None:
         """Ignored files go too."""
         self.path.mkdir(parents=True, exist_ok=True)
-        files = self._objects.entries(commit)
+        files = self._layout.files(commit)
+        if any(is_named(path, ATTRIBUTES) for path in differences(self.files, files)):
+            self.stamps = {}  # any file may now be written otherwise
         stamps = self._sweep(files)
-        self._objects.check_out(commit, self.path, present=stamps.keys())
+        self._layout.check_out(commit, self.path, present=stamps.keys())
         for path in files.keys() - stamps.keys():
             with suppress(FileNotFoundError):
                 stamps[path] = stamp_of(os.lstat(f"{self.path}/{path}"))
         self.files, self.stamps, self.unsettled = files, stamps, unsettled(stamps, time.time_ns())
+
+    def add_repository(self, head: str) -> None:
+        self._index = self._layout.add_repository(self.path, head, self._index)
 
     def _sweep(self, wanted: Tree) -> dict[str, Stamp]:
         """Removes all but the files that are wanted and that nothing has touched, and returns those."""
@@ -69,19 +76,19 @@ class Checkout:
 
     def _still_holds(self, path: str) -> bool:
         mode, blob = self.files[path]
-        return mode != LINK and loose.id_of("blob", (self.path / path).read_bytes()) == blob
+        return mode != LINK and loose.id_of_file(self.path / path) == blob
 
 
 class Spares:
     """Checkouts that nobody is using. With no folder to keep them in, there are none."""
 
-    def __init__(self, objects: Objects, folder: Path | None) -> None:
-        self._objects = objects
+    def __init__(self, layout: Layout, folder: Path | None) -> None:
+        self._layout = layout
         self._folder = folder
         self._idle: list[Checkout] = []
 
     def take(self, commit: str, path: Path) -> Checkout:
-        checkout = Checkout(self._objects, path)
+        checkout = Checkout(self._layout, path)
         with suppress(IndexError):
             checkout = self._idle.pop()
             path.parent.mkdir(parents=True, exist_ok=True)

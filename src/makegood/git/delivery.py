@@ -11,11 +11,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from makegood.core.errors import Halt
-from makegood.core.text import printable
+from makegood.core.text import printable, some_of
 from makegood.git import loose
 from makegood.git.disk import flush, parents_of, put, remove
-from makegood.git.process import GitError, git
+from makegood.git.process import GitError, copy_objects, git
 from makegood.git.repo import Repo
+from makegood.git.tracking import exclude
 from makegood.git.trees import LINK, Entry, Tree
 
 _OURS = ".makegood"
@@ -26,9 +27,8 @@ def deliver(repo: Repo, commit: str, folder: Path) -> None:
     folder = folder.absolute()
     head = _delivered_before(repo, commit, folder)
     old, new = repo.objects.entries(head) if head else {}, repo.objects.entries(commit)
-    if blocked := _in_the_way(folder, old, new):
-        names = ", ".join(blocked[:10]) + (f" and {len(blocked) - 10} more" if len(blocked) > 10 else "")
-        raise _blocked(f"Delivery would overwrite your files in {folder}: {names}. Move them elsewhere.")
+    if blocked := _in_the_way(repo, folder, old, new):
+        raise _blocked(f"Delivery would overwrite your files in {folder}: {some_of(blocked)}. Move them elsewhere.")
     staging = folder / _OURS / "delivery"
     remove(staging)
     (staging / "files").mkdir(parents=True)
@@ -38,18 +38,17 @@ def deliver(repo: Repo, commit: str, folder: Path) -> None:
         git(staging / ".git", "init", "--quiet", "--template=", "--initial-branch=main", cwd=staging)
         (staging / ".git").rename(target)
     if head != commit:
-        pack = git(repo.path, "pack-objects", "--revs", "--stdout", "--quiet", stdin=f"{commit}\n".encode()).stdout
-        git(target, "index-pack", "--stdin", stdin=pack)
-    repo.objects.check_out(commit, staging / "files")
+        copy_objects(repo.path, target, f"{commit}\n{f'^{head}' if head else ''}\n".encode(), "--revs")
+    repo.layout.check_out(commit, staging / "files")
     _place(staging / "files", folder, old, new)
-    index = {"GIT_INDEX_FILE": str(staging / "index")}
-    git(repo.path, "read-tree", commit, env=index)
-    git(repo.path, "update-index", "-q", "--refresh", cwd=folder, env=index)
-    # Files that the user keeps beside a new project (its answers, its settings) are no part of it.
-    listing = ("ls-files", "-z", "--others", "--directory", "--exclude-standard", f"--exclude=/{_OURS}/")
-    others = b"" if head else git(repo.path, *listing, cwd=folder, env=index).stdout
-    _exclude(target, [f"{_OURS}/".encode(), *others.split(b"\0")[:-1]])
-    put(target / "index", (staging / "index").read_bytes())
+    with repo.layout.rules.repository(tree=folder) as (scratch, run):
+        run("read-tree", commit)
+        run("update-index", "-q", "--refresh")
+        # Files that the user keeps beside a new project (its answers, its settings) are no part of it.
+        listing = ("ls-files", "-z", "--others", "--directory", "--exclude-standard", f"--exclude=/{_OURS}/")
+        others = b"" if head else run(*listing)
+        exclude(target, [f"{_OURS}/".encode(), *others.split(b"\0")[:-1]])
+        put(target / "index", (scratch / ".git/index").read_bytes())
     put(target / _MAIN, f"{commit}\n".encode())
     put(target / "HEAD", f"ref: {_MAIN}\n".encode())
     remove(staging)
@@ -89,9 +88,9 @@ def _delivered_before(repo: Repo, commit: str, folder: Path) -> str | None:
     return head or None
 
 
-def _in_the_way(folder: Path, old: Tree, new: Tree) -> list[str]:
+def _in_the_way(repo: Repo, folder: Path, old: Tree, new: Tree) -> list[str]:
     def ours(path: str) -> bool:
-        return any(_holds(folder / path, tree[path]) for tree in (old, new) if path in tree)
+        return any(_holds(repo, folder, path, tree[path]) for tree in (old, new) if path in tree)
 
     blocked = set()
     for path in {*old, *new}:
@@ -116,15 +115,18 @@ def _is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
 
-def _holds(file: Path, entry: Entry) -> bool:
+def _holds(repo: Repo, folder: Path, path: str, entry: Entry) -> bool:
+    file = folder / path
     mode = file.lstat().st_mode
     if entry.mode == LINK and stat.S_ISLNK(mode):
-        content = os.readlink(os.fsencode(file))  # noqa: PTH115 (a Path would tidy the target)
-    elif entry.mode != LINK and stat.S_ISREG(mode) and os.access(file, os.R_OK):
-        content = file.read_bytes()
-    else:
+        target = os.readlink(os.fsencode(file))  # noqa: PTH115 (a Path would tidy the target)
+        return loose.id_of("blob", target) == entry.blob
+    if entry.mode == LINK or not (stat.S_ISREG(mode) and os.access(file, os.R_OK)):
         return False
-    return loose.id_of("blob", content) == entry.blob
+    if loose.id_of_file(file) == entry.blob:
+        return True
+    with repo.layout.rules.repository(tree=folder) as (_, run):  # its attributes may give it other line endings
+        return run("hash-object", "--", path, ok=(0, 128)).decode().strip() == entry.blob
 
 
 def _place(files: Path, folder: Path, old: Tree, new: Tree) -> None:
@@ -143,10 +145,3 @@ def _place(files: Path, folder: Path, old: Tree, new: Tree) -> None:
         if entry.mode != LINK:
             flush(files / path)
         (files / path).replace(folder / path)
-
-
-def _exclude(target: Path, paths: list[bytes]) -> None:
-    file = target / "info" / "exclude"
-    lines = file.read_bytes().splitlines() if file.exists() else []
-    patterns = [b"/" + re.sub(rb"[\r\n]", b"?", re.sub(rb"[\\*?\[ ]", rb"\\\g<0>", path)) for path in paths]
-    put(file, b"\n".join([*lines, *(pattern for pattern in patterns if pattern not in lines), b""]))

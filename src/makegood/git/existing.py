@@ -1,26 +1,26 @@
-"""The operator's own repository. We read it, and write to it nothing but objects and a new branch."""
+"""The operator's own repository. Its files, index and branches are only read; it gains objects and a new branch."""
 
 import itertools
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
-from makegood.core.errors import Halt, UsageError
-from makegood.core.text import one_line, printable
-from makegood.git.disk import put
-from makegood.git.process import GitError, git
+from makegood.core.errors import UsageError
+from makegood.core.existing import GitRules
+from makegood.core.text import one_line
+from makegood.git.process import GitError, copy_objects, git
 from makegood.git.repo import Repo
+from makegood.git.tracking import git_folder_of, shared_folder_of
 
-# A partial clone would otherwise reach for its remote, and `status` would rewrite the index.
-_READING = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
+_SETTINGS = r"^core\.(autocrlf|eol|ignorecase)$"
+_OWN_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 _FILTER_OFF = ("clean=", "smudge=", "process=", "required=false")
 
 
 class Clone:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
-        self.path = self.folder / ".git"
-        if self.path.is_file():  # a linked work tree, or a submodule
-            self.path = self.folder / os.fsdecode(self.path.read_bytes().removeprefix(b"gitdir:").strip())
+        self.path = git_folder_of(self.folder)
 
     @classmethod
     def at(cls, folder: Path) -> "Clone | None":
@@ -29,7 +29,7 @@ class Clone:
             return None
         try:
             clone = cls(folder)
-            head, any_commit = clone.head, clone._ask("rev-list", "--all", "--max-count=1")
+            head, any_commit = clone.head, clone.ask("rev-list", "--all", "--max-count=1")
         except (GitError, OSError) as error:
             raise UsageError(f"git cannot read the repository in {folder}: {one_line(str(error))}") from error
         if any_commit and not head:
@@ -38,65 +38,84 @@ class Clone:
 
     @property
     def head(self) -> str:
-        return self._commit_of("HEAD")
+        return self.commit_of("HEAD")
 
     @property
     def branch(self) -> str | None:
-        return self._ask("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/") or None
+        return self.ask("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/") or None
 
-    def holds(self, commit: str) -> bool:
-        """Whether HEAD descends from it."""
-        return bool(self._commit_of(commit)) and self._ask("merge-base", commit, "HEAD") == commit
+    def holds(self, commit: str, tip: str = "HEAD") -> bool:
+        """Whether the tip descends from it."""
+        return bool(self.commit_of(commit)) and self.ask("merge-base", commit, tip) == commit
 
     def uncommitted(self) -> int:
         """How many tracked files differ from HEAD."""
-        keys = self._ask("config", "--name-only", "--get-regexp", r"^filter\.").splitlines()
+        keys = self.ask("config", "--name-only", "--get-regexp", r"^filter\.").splitlines()
         filters = {key.rpartition(".")[0] for key in keys}
         off = [word for name in filters for setting in _FILTER_OFF for word in ("-c", f"{name}.{setting}")]
         status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=all")
-        return git(self.path, *off, *status, cwd=self.folder, env=_READING).stdout.count(b"\0")
+        return git(self.path, *off, *status, cwd=self.folder).stdout.count(b"\0")
 
-    def copy_head(self, repo: Repo) -> str:
-        """Only that commit: no work needs the history before it."""
-        head = self.head
-        if len(head) != 40:
-            raise UsageError(f"{self.folder} names its commits by SHA-256, which makegood cannot read.")
-        if git(repo.path, "cat-file", "-e", head, ok=(0, 1)).returncode == 0:
-            return head
+    def rules(self) -> GitRules:
+        """Only here are the operator's own and the system's git settings read, and nothing that they name is run."""
+        env = {name: os.environ.get(name) for name in _OWN_VARIABLES}
+
+        def setting(*words: str) -> str:
+            return os.fsdecode(git(self.path, "config", *words, cwd=self.folder, env=env, ok=(0, 1)).stdout).strip()
+
+        def named_by(key: str, usual: str) -> str:
+            home = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))  # noqa: PTH111
+            return _text_of(self.folder / (setting("--type=path", "--get", key) or home / "git" / usual))
+
+        info = shared_folder_of(self.path) / "info"
         try:
-            names = git(self.path, "rev-list", "--objects", "--max-count=1", head, "--", env=_READING).stdout
-            pack = git(self.path, "pack-objects", "--stdout", "--quiet", "--window=0", stdin=names, env=_READING).stdout
+            pairs = (line.partition(" ") for line in setting("--get-regexp", _SETTINGS).splitlines())
+            config = {key.removeprefix("core."): value or "true" for key, _, value in pairs}
+            return GitRules(
+                exclude=named_by("core.excludesFile", "ignore") + _text_of(info / "exclude"),
+                attributes=_text_of(info / "attributes"),
+                user_attributes=named_by("core.attributesFile", "attributes"),
+                config={key: value for key, value in config.items() if value != "false"},
+            )
         except GitError as error:
-            raise UsageError(f"git cannot read all of HEAD in {self.folder}: {one_line(str(error))}") from error
-        shallow = repo.path / "shallow"
-        put(shallow, (shallow.read_bytes() if shallow.exists() else b"") + f"{head}\n".encode())
-        git(repo.path, "index-pack", "--stdin", stdin=pack)
-        return head
+            raise UsageError(f"git cannot read its settings for {self.folder}: {one_line(str(error))}") from error
 
     def add_branch(self, repo: Repo, base: str, commit: str, slug: str) -> str:
-        """Returns its name. Running it again finds the same branch."""
-        try:
-            if not self._commit_of(base):
-                raise GitError(f"it no longer has the commit that the run began from, {base[:10]}")
-            revisions = f"{commit}\n^{base}\n".encode()
-            pack = git(repo.path, "pack-objects", "--revs", "--stdout", "--quiet", stdin=revisions).stdout
-            git(self.path, "index-pack", "--stdin", stdin=pack)
-            # git cannot have both a branch and a folder of branches under one name.
-            stem = f"makegood-{slug}" if self._commit_of("refs/heads/makegood") else f"makegood/{slug}"
-            names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-            name = next(name for name in names if self._tips(name) in ([], [commit]))
-            if not self._tips(name):
-                git(self.path, "update-ref", "-m", "makegood", f"refs/heads/{name}", commit, "")
-        except (GitError, FileNotFoundError) as error:
-            sentence = f"No branch could be added to {self.folder}: {one_line(str(error), 400)}"
-            raise Halt("delivery_blocked", printable(sentence)) from error
+        """Returns its name. Running it again finds the same branch. Raises GitError."""
+        # If the operator rewrote history and git dropped the base, our copy of it goes along.
+        history = git(repo.path, "rev-list", base, "--").stdout
+        found = git(self.path, "cat-file", "--batch-check", stdin=history).stdout.splitlines()
+        known = b"".join(b"^%b\n" % line[:40] for line in found if not line.endswith(b"missing"))
+        copy_objects(repo.path, self.path, f"{commit}\n".encode() + known, "--revs")
+        git(self.path, "rev-list", "--quiet", "--objects", "--missing=allow-promisor", commit, "--not", "--all")
+        # git cannot have both a branch and a folder of branches under one name.
+        stem = f"makegood-{slug}" if self.commit_of("refs/heads/makegood") else f"makegood/{slug}"
+        names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+        name = next(name for name in names if self._tips(name) in ([], [commit]))
+        if not self._tips(name):
+            git(self.path, "update-ref", "-m", "makegood", f"refs/heads/{name}", commit, "")
         return name
 
+    def untracked_among(self, paths: Iterable[str]) -> list[str]:
+        """Those that lie in the folder, and that git does not track."""
+        if not (there := [path for path in paths if os.path.lexists(self.folder / path)]):
+            return []
+        known = set(map(os.fsdecode, git(self.path, "ls-files", "-z", cwd=self.folder).stdout.split(b"\0")))
+        return [path for path in there if path not in known and not (self.folder / path).is_dir()]
+
     def _tips(self, branch: str) -> list[str]:
-        return self._ask("for-each-ref", "--format=%(objectname)", f"refs/heads/{branch}").split()
+        return self.ask("for-each-ref", "--format=%(objectname)", f"refs/heads/{branch}").split()
 
-    def _commit_of(self, name: str) -> str:
-        return self._ask("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
+    def commit_of(self, name: str) -> str:
+        return self.ask("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
 
-    def _ask(self, *arguments: str) -> str:
-        return git(self.path, *arguments, env=_READING, ok=(0, 1)).stdout.decode(errors="replace").strip()
+    def ask(self, *arguments: str) -> str:
+        return git(self.path, *arguments, ok=(0, 1)).stdout.decode(errors="replace").strip()
+
+
+def _text_of(file: Path) -> str:
+    try:
+        text = file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""
+    except OSError:  # git, too, does without a file that it cannot read
+        return ""
+    return f"{text}\n" if text else ""

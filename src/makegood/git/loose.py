@@ -14,6 +14,17 @@ def id_of(kind: str, content: bytes) -> str:
     return hashlib.sha1(_framed(kind, content), usedforsecurity=False).hexdigest()
 
 
+def id_of_file(file: Path) -> str:
+    """As a blob. The file is never in memory whole."""
+    head = f"blob {file.stat().st_size}\0".encode()
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, lambda: hashlib.sha1(head, usedforsecurity=False)).hexdigest()
+
+
+def holds(repository: Path, id: str) -> bool:
+    return bool(_ID.fullmatch(id)) and _place(repository, id).exists()
+
+
 def read(repository: Path, kind: str, id: str) -> bytes | None:
     """None for all that git must deal with: an object that is packed, absent, damaged or of another kind."""
     if not _ID.fullmatch(id):

@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+from makegood.core.text_file import TextFile
+
 _LISTS = re.compile(r"(requirements[^/]*|requirements/[^/]+)\.txt|pyproject\.toml")
 # In the style of diff3, with nothing in the base.
 _BOTH_ADDED = re.compile(
@@ -52,7 +54,8 @@ def merge_json(ours: bytes, base: bytes, theirs: bytes) -> bytes | None:
     try:
         merged = _merge_value(json.loads(ours), json.loads(base or b"{}"), json.loads(theirs))
         indent = re.search(rb'^([ \t]+)"', ours, re.MULTILINE)
-        return f"{json.dumps(merged, indent=indent[1].decode() if indent else 2, ensure_ascii=False)}\n".encode()
+        text = json.dumps(merged, indent=indent[1].decode() if indent else 2, ensure_ascii=False)
+        return (TextFile.of(ours) or TextFile()).with_text(f"{text}\n")
     except (_Clash, ValueError, RecursionError):
         return None
 

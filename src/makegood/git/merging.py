@@ -1,74 +1,63 @@
-"""A three-way merge of trees, path by path. A rename counts as a removal and an addition."""
+"""A three-way merge by `git merge-tree`, which follows renames and the project's `merge` attributes."""
 
-from typing import TypeVar
+import os
+from collections.abc import Mapping
 
 from makegood.git import manifests
-from makegood.git.objects import Objects
+from makegood.git.layout import Layout
+from makegood.git.objects import FIXED_DATE, Objects
 from makegood.git.process import git
-from makegood.git.trees import LINK, Changes, Entry, Tree, differences, folders_of
-
-T = TypeVar("T")
+from makegood.git.trees import SUBMODULE, Entry
 
 
-def merge_trees(objects: Objects, base: Tree, ours: Tree, theirs: Tree) -> tuple[Changes, tuple[str, ...]]:
-    """What must change in ours, and the conflicts."""
-    merged = dict(ours)
-    conflicts = set()
-    for path in differences(base, theirs):
-        entry, clean = _merge_entry(objects, path, base.get(path), ours.get(path), theirs.get(path))
-        merged.pop(path, None)
-        if entry:
-            merged[path] = entry
-        if not clean:
-            conflicts.add(path)
-    folders = folders_of(merged)
-    for path in sorted(folders & merged.keys()):
-        aside = f"{path}~{'trunk' if path in ours else 'yours'}"
-        while aside in merged or aside in folders:
-            aside += "_"
-        merged[aside] = merged.pop(path)
-        conflicts.add(path)
-    return differences(ours, merged), tuple(sorted(conflicts))
+def merge_trees(layout: Layout, base: str, ours: str, theirs: str) -> tuple[str, tuple[str, ...]]:
+    """The tree, with markers where it conflicts, and those paths."""
+    objects = layout.objects
+    # Before 2.40 git cannot be told the base, so it is given a history in which there is no other.
+    root = objects.add_commit(objects.tree_of(base), [], "Base", FIXED_DATE)
+    with layout.rules.repository(layout.rules.attribute_files(ours)) as (scratch, run):
+        for name, side in (("trunk", ours), ("yours", theirs)):
+            (scratch / ".git/refs/heads" / name).write_text(
+                objects.add_commit(objects.tree_of(side), [root], name, FIXED_DATE)
+            )
+        tree, *rows = run("merge-tree", "--write-tree", "--no-messages", "-z", "trunk", "yours", ok=(0, 1)).split(b"\0")
+    stages: dict[str, dict[str, Entry]] = {}
+    for facts, _, path in (row.partition(b"\t") for row in rows if row):
+        mode, blob, stage = facts.decode().split()
+        stages.setdefault(os.fsdecode(path), {})[stage] = Entry(
+            mode, objects.noted(blob) if mode != SUBMODULE else blob
+        )
+    if not stages:
+        return tree.decode(), ()
+    return _settled(objects, objects.add_commit(tree.decode(), [], "Conflicts", FIXED_DATE), stages)
 
 
-def _changed(base: T, ours: T, theirs: T) -> T:
-    return ours if theirs == base else theirs
+def _settled(objects: Objects, merged: str, stages: Mapping[str, Mapping[str, Entry]]) -> tuple[str, tuple[str, ...]]:
+    changes, conflicts = {}, []
+    for path, sides in stages.items():
+        base, ours, theirs = map(sides.get, "123")
+        if ours and theirs and (both := _both_additions(objects, path, ours, base, theirs)):
+            changes[path] = Entry(ours.mode, objects.add_bytes(both))
+            continue
+        conflicts.append(path)
+        # Where no marker can show the conflict, git keeps trunk's file. The builder's is the one that would be lost.
+        if theirs and objects.entries(merged).get(path) == ours:
+            changes[path] = theirs
+    return objects.add_tree(merged, changes), tuple(sorted(conflicts))
 
 
-def _merge_entry(
-    objects: Objects, path: str, base: Entry | None, ours: Entry | None, theirs: Entry | None
-) -> tuple[Entry | None, bool]:
-    """Where markers cannot show a conflict, the edit beats the removal and theirs beats ours."""
-    if ours == theirs or base in (ours, theirs):
-        return _changed(base, ours, theirs), True
-    if not ours or not theirs or LINK in (ours.mode, theirs.mode):
-        return theirs or ours, False
-    if base and base.mode == LINK:
-        base = None
-    mode = _changed(base.mode, ours.mode, theirs.mode) if base else theirs.mode
-    modes_agree = base is not None or ours.mode == theirs.mode
-    if ours.blob == theirs.blob:
-        return Entry(mode, ours.blob), modes_agree
-    if base and base.blob in (ours.blob, theirs.blob):
-        return Entry(mode, _changed(base.blob, ours.blob, theirs.blob)), True
-    sides = [objects.read(side.blob) if side else b"" for side in (ours, base, theirs)]
-    if any(b"\0" in side for side in sides):
-        return Entry(mode, theirs.blob), False
+def _both_additions(objects: Objects, path: str, *entries: Entry | None) -> bytes | None:
+    """Of a list of packages, to which each side added one at the same place."""
+    is_json = path in ("package.json", "package-lock.json")
+    if not (is_json or manifests.is_list(path)):
+        return None
+    sides = [objects.read(entry.blob) if entry else b"" for entry in entries]
+    if is_json:
+        return manifests.merge_json(*sides)
     with objects.scratch() as scratch:
         files = [scratch / name for name in ("ours", "base", "theirs")]
         for file, content in zip(files, sides, strict=True):
-            file.write_bytes(content)
+            file.write_bytes(manifests.a_line_each(content))
         labels = ("-L", "trunk", "-L", "base", "-L", "yours")
-        done = git(objects.path, "merge-file", "--stdout", *labels, *files, ok=range(128))
-        if done.returncode and path in ("package.json", "package-lock.json"):
-            mended = manifests.merge_json(*sides)
-        elif done.returncode and manifests.is_list(path):
-            for file, content in zip(files, sides, strict=True):
-                file.write_bytes(manifests.a_line_each(content))
-            marked = git(objects.path, "merge-file", "--stdout", "--diff3", *labels, *files, ok=range(128))
-            mended = manifests.both_additions(marked.stdout)
-        else:
-            mended = None
-    if mended:
-        return Entry(mode, objects.add_bytes(mended)), modes_agree
-    return Entry(mode, objects.add_bytes(done.stdout)), modes_agree and done.returncode == 0
+        marked = git(objects.path, "merge-file", "--stdout", "--diff3", *labels, *files, ok=range(256))
+    return manifests.both_additions(marked.stdout)

@@ -3,7 +3,7 @@
 import os
 import tempfile
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
@@ -17,8 +17,9 @@ from makegood.git.trees import SUBMODULE, Changes, Entry, Tree, applied, differe
 
 # No ref names these commits; preciousObjects makes git refuse to prune them, whoever asks.
 _CONFIG = b"[core]\nrepositoryformatversion = 1\nbare = true\n[extensions]\npreciousObjects = true\n[gc]\nauto = 0\n"
-# This file outranks every .gitattributes in a tree.
+# Here bytes are only bytes, so no file can hide from a diff. Attributes count in the repositories of rules.py.
 _ATTRIBUTES = b"* -text -ident !eol !filter !working-tree-encoding !diff !merge\n"
+FIXED_DATE = "946684800 +0000"  # for a commit whose id must follow from its content alone
 _LARGE_BYTES = 4_000_000  # a larger file is left to git, so that it is never in this process's memory
 
 
@@ -30,12 +31,13 @@ class _Listing(NamedTuple):
 class Objects:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.fetch: Callable[[str], None] = lambda commit: None  # brings one that was made on another machine
+        self.fetch: Callable[[str], None] = lambda commit: None  # brings one that is not here
         self.tree_of = lru_cache(maxsize=4096)(self._tree_of)
         # A place for each recent tree's listing. Whoever reads or writes the tree first fills it.
         self._listings = lru_cache(maxsize=128)(lambda tree: list[_Listing]())
         self.sizes = lru_cache(maxsize=32)(self._sizes_in)
         self._sizes: dict[str, int] = {}  # of each blob that is known to be stored
+        self._present: set[str] = set()
 
     def lay_out(self) -> None:
         """Each step can be repeated, so a half-made repository is finished by the next process."""
@@ -49,6 +51,19 @@ class Objects:
     def scratch(self) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=self.path / "scratch") as folder:
             yield Path(folder)
+
+    def has(self, id: str) -> bool:
+        if id not in self._present and (
+            loose.holds(self.path, id) or not git(self.path, "cat-file", "-e", id, ok=(0, 1, 128)).returncode
+        ):
+            self._present.add(id)
+        return id in self._present
+
+    def cut_history_at(self, commits: Iterable[str]) -> None:
+        """Their parents are not here. Appended, since another thread may be doing the same."""
+        with (self.path / "shallow").open("ab", buffering=0) as shallow:
+            shallow.write("".join(f"{commit}\n" for commit in commits).encode())
+            os.fsync(shallow.fileno())
 
     def _tree_of(self, commit: str) -> str:
         self.fetch(commit)
@@ -95,8 +110,12 @@ class Objects:
     def add_file(self, file: Path) -> str:
         if file.stat().st_size <= _LARGE_BYTES:
             return self.add_bytes(file.read_bytes())
-        blob = git(self.path, "hash-object", "-w", "--no-filters", "--", file).stdout.decode().strip()
-        self._sizes[blob] = int(git(self.path, "cat-file", "-s", blob).stdout)
+        return self.noted(git(self.path, "hash-object", "-w", "--no-filters", "--", file).stdout.decode().strip())
+
+    def noted(self, blob: str) -> str:
+        """A blob that git wrote. Its size must be known before a tree may name it."""
+        if blob not in self._sizes:
+            self._sizes[blob] = int(git(self.path, "cat-file", "-s", blob).stdout)
         return blob
 
     def empty_tree(self) -> str:
@@ -123,24 +142,10 @@ class Objects:
         flush(self.path / "objects")
         return commit
 
-    def revise(self, commit: str, changes: Changes, message: str) -> str:
+    def revise(self, commit: str, changes: Changes, message: str, date: str | None = None) -> str:
         """A child of `commit` with these changes, or `commit` itself if they change nothing."""
         entries = self.entries(commit)
         if all(entries.get(path) == entry for path, entry in changes.items()):
             return commit
         written = self.add_tree(commit, changes)
-        return commit if written == self.tree_of(commit) else self.add_commit(written, [commit], message)
-
-    def check_out(self, commit: str, folder: Path, present: Collection[str] = ()) -> None:
-        """Writes all but the files that are `present`."""
-        entries = {**self.entries(commit), **self.submodules(commit)}
-        if not (absent := entries.keys() - present):
-            return
-        with self.scratch() as scratch:
-            index = {"GIT_INDEX_FILE": str(scratch / "index")}
-            if present:
-                lines = b"".join(os.fsencode(f"{' '.join(entries[path])}\t{path}\0") for path in absent)
-                git(self.path, "update-index", "-z", "--index-info", stdin=lines, env=index)
-            else:
-                git(self.path, "read-tree", commit, env=index)
-            git(self.path, "checkout-index", "--force", "--all", cwd=folder, env=index)
+        return commit if written == self.tree_of(commit) else self.add_commit(written, [commit], message, date)

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from makegood.core.existing import Ground
 from makegood.git.checkouts import Spares
 from makegood.git.disk import parents_of, remove
+from makegood.git.layout import Layout
 from makegood.git.merging import merge_trees
-from makegood.git.objects import Objects
+from makegood.git.objects import FIXED_DATE, Objects
 from makegood.git.process import git
 from makegood.git.trees import FILE, PROGRAM, Entry, differences
 from makegood.git.worktree import WorkTree
@@ -27,18 +29,21 @@ class Merge:
 
 
 class Repo:
-    def __init__(self, objects: Objects, spares: Path | None) -> None:
-        self._spares = Spares(objects, spares)
-        self.objects = objects
+    def __init__(self, layout: Layout, spares: Path | None) -> None:
+        self._spares = Spares(layout, spares)
+        self.layout = layout
+        self.objects = objects = layout.objects
         self.path = objects.path
-        self._empty = objects.add_commit(objects.empty_tree(), [], "Start the project", date="946684800 +0000")
+        self._empty = objects.add_commit(objects.empty_tree(), [], "Start the project", date=FIXED_DATE)
 
     @classmethod
-    def open(cls, path: Path, spares: Path | None = None) -> "Repo":
-        """Work trees wait in `spares` to be used again."""
+    def open(
+        cls, path: Path, spares: Path | None = None, base: str | None = None, ground: Ground | None = None
+    ) -> "Repo":
+        """Work trees wait in `spares` to be used again. Those of a run on a repository follow its `ground`."""
         objects = Objects(path.absolute())
         objects.lay_out()
-        return cls(objects, spares)
+        return cls(Layout(objects, base, ground), spares)
 
     def empty_commit(self) -> str:
         """The same id in every repository."""
@@ -57,6 +62,18 @@ class Repo:
 
     def changed(self, old: str, new: str) -> list[str]:
         return sorted(differences(self.objects.entries(old), self.objects.entries(new)))
+
+    def written(self, old: str, new: str) -> dict[str, int]:
+        """The size of each file that is new or changed. One that was only moved or copied has none."""
+        before, sizes = self.objects.entries(old), self.files(new)
+        known = {entry.blob for entry in before.values()}
+        changes = differences(before, self.objects.entries(new)).items()
+        return {path: 0 if entry.blob in known else sizes[path] for path, entry in changes if entry}
+
+    def filtered(self, old: str, new: str) -> dict[str, str]:
+        """The filter of each written file that has one, by the attributes of either commit."""
+        paths = self.written(old, new)
+        return self.layout.rules.filters(new, paths) | self.layout.rules.filters(old, paths)
 
     def diff(self, old: str, new: str, paths: Iterable[str] = ()) -> str:
         options = ("-r", "--patch", "--find-renames", "--no-ext-diff", "--no-textconv")
@@ -124,16 +141,15 @@ class Repo:
     def _merged_tree(self, base: str, ours: str, theirs: str) -> tuple[str, tuple[str, ...]]:
         if self.tree_of(ours) == self.tree_of(base):
             return self.tree_of(theirs), ()
-        changes, conflicts = merge_trees(self.objects, *map(self.objects.entries, (base, ours, theirs)))
-        return self.objects.add_tree(ours, changes), conflicts
+        return merge_trees(self.layout, base, ours, theirs)
 
     @contextmanager
-    def work_tree(self, commit: str, folder: Path) -> Iterator[WorkTree]:
-        """Whatever is at `folder` is removed, before and after."""
+    def work_tree(self, commit: str, folder: Path, head: str | None = None) -> Iterator[WorkTree]:
+        """Whatever is at `folder` is removed, before and after. With a `head`, it is a git repository too."""
         folder = folder.absolute()
         remove(folder)
         try:
-            tree = WorkTree(self.objects, commit, lambda wanted: self._spares.take(wanted, folder))
+            tree = WorkTree(self.layout, commit, head, lambda wanted: self._spares.take(wanted, folder))
             yield tree
             if tree.checkout:
                 self._spares.keep(tree.checkout)

@@ -1,4 +1,4 @@
-"""A plain folder that an agent works in. git never looks through it: we name each file to be stored."""
+"""A folder that an agent works in. Its `.git` is for the agent alone: git on the host never reads it."""
 
 import os
 import stat
@@ -7,10 +7,11 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
 
+from makegood.core.checks import is_under
 from makegood.git.checkouts import Checkout, Stamp, stamp_of, unsettled
 from makegood.git.disk import walk
-from makegood.git.objects import Objects
-from makegood.git.process import git
+from makegood.git.layout import Layout
+from makegood.git.rules import ATTRIBUTES, IGNORES, is_named
 from makegood.git.trees import FILE, LINK, PROGRAM, Entry, differences
 
 _LEFT_OUT = {"__pycache__", ".pytest_cache", "node_modules", ".venv", ".git"}
@@ -19,9 +20,11 @@ _OURS = {".makegood", "makegood.toml"}
 
 
 class WorkTree:
-    def __init__(self, objects: Objects, commit: str, check_out: Callable[[str], Checkout]) -> None:
-        self._objects = objects
+    def __init__(self, layout: Layout, commit: str, head: str | None, check_out: Callable[[str], Checkout]) -> None:
+        self._layout = layout
+        self._objects = layout.objects
         self._commit = commit
+        self._head = head
         self._check_out = check_out
         self.checkout: Checkout | None = None
         self._asked: tuple[object, set[str]] = (None, set())  # the last question about ignored files, and its answer
@@ -46,6 +49,8 @@ class WorkTree:
 
     def _take_stock(self, checkout: Checkout) -> None:
         """So that the first snapshot of a large project need not read every file."""
+        if self._head:
+            checkout.add_repository(self._head)
         # We do not look at these names, so what the commit already had there stays as it was.
         self._carried = {path: entry for path, entry in checkout.files.items() if _left_out(path)}
         self._entries = checkout.files
@@ -53,7 +58,7 @@ class WorkTree:
         self._unsettled = checkout.unsettled
 
     def snapshot(self) -> str:
-        """A commit of what is here now. As in git, .gitignore does not hide a file that was checked out."""
+        """A commit of what is here now. As in git, no ignore rule hides a file that was checked out."""
         if not self.checkout:
             return self._commit
         began = time.time_ns()
@@ -67,8 +72,12 @@ class WorkTree:
         wanted = stamps.keys() - self._ignored(stamps)
         trusted = (wanted & self._entries.keys()) - self._unsettled
         entries = {path: self._entries[path] for path in trusted if stamps[path] == self._stamps.get(path)}
-        entries |= {path: self._store(path, stamps[path][1]) for path in wanted - entries.keys()}
-        changes = differences(self._objects.entries(self._commit), self._carried | entries)
+        old = self._layout.files(self._commit)
+        read = {path: self._store(path, stamps[path][1]) for path in wanted - entries.keys()}
+        edited = {path: entry for path, entry in read.items() if entry != old.get(path) and entry.mode != LINK}
+        attributes = self._files_named(ATTRIBUTES, stamps) if edited else {}
+        entries |= read | self._layout.rules.as_committed(self.path, edited, old, attributes)
+        changes = differences(old, self._carried | entries)
         self._commit = self._objects.revise(self._commit, changes, "Work in progress")
         self._entries, self._stamps, self._unsettled = entries, stamps, unsettled(stamps, began)
         return self._commit
@@ -79,29 +88,19 @@ class WorkTree:
         target = os.readlink(os.fsencode(self.path / path))  # noqa: PTH115 (a Path would tidy the target)
         return Entry(LINK, self._objects.add_bytes(target))
 
+    def submodule_of(self, path: str) -> str | None:
+        return next((name for name in self._objects.submodules(self._commit) if is_under(path, (name,))), None)
+
     def _ignored(self, stamps: Mapping[str, Stamp]) -> set[str]:
         new = stamps.keys() - self.open().files.keys()
-        rules = {
-            path: self._readable(path, stamp[1]).read_bytes()
-            for path, stamp in (stamps.items() if new else ())
-            if path.endswith(".gitignore") and f"/{path}".endswith("/.gitignore") and stat.S_ISREG(stamp[1])
-        }
-        if not rules:
-            return set()
+        rules = self._files_named(IGNORES, stamps) if new else {}
         if self._asked[0] != (rules, new):
-            self._asked = (rules, new), self._ask_git(rules, new)
+            self._asked = (rules, new), self._layout.rules.ignored(rules, new)
         return self._asked[1]
 
-    def _ask_git(self, rules: Mapping[str, bytes], paths: set[str]) -> set[str]:
-        # git is shown only copies of the rules: in the tree itself, a pipe named .gitignore would hang it.
-        with self._objects.scratch() as scratch:
-            for path, content in rules.items():
-                (scratch / path).parent.mkdir(parents=True, exist_ok=True)
-                (scratch / path).write_bytes(content)
-            names = b"".join(os.fsencode(f"./{path}\0") for path in paths)
-            command = ("check-ignore", "--no-index", "--stdin", "-z")
-            done = git(self._objects.path, *command, stdin=names, cwd=scratch, ok=(0, 1))
-        return {os.fsdecode(name).removeprefix("./") for name in done.stdout.split(b"\0")}
+    def _files_named(self, name: str, stamps: Mapping[str, Stamp]) -> dict[str, bytes]:
+        found = ((path, stamp[1]) for path, stamp in stamps.items() if is_named(path, name))
+        return {path: self._readable(path, mode).read_bytes() for path, mode in found if stat.S_ISREG(mode)}
 
     def _readable(self, path: str, mode: int) -> Path:
         if not mode & stat.S_IRUSR:

@@ -126,8 +126,10 @@ class _Events(httpx2.AsyncByteStream):
             if field in (b"data", b"error") and (text := data.decode(errors="replace").strip()):
                 streamed = True
                 yield mender.mend(text if field == b"data" else json.dumps({"error": parse(text) or text}))
-            elif field not in (b"", b"data", b"event", b"id", b"retry") and len(other) < LONGEST_LINE_BYTES:
+            elif field not in (b"", b"data", b"event", b"id", b"retry"):
                 other += line
+                if len(other) > LONGEST_LINE_BYTES:
+                    raise Fault("endless", "sent a reply without end")
         body = other.decode(errors="replace").strip()
         whole = parse(body)
         if error_in(whole) and not (isinstance(whole, dict) and whole.get("choices")):
@@ -149,7 +151,7 @@ class _Events(httpx2.AsyncByteStream):
                 for line in lines:
                     yield bytes(line).removeprefix(b"\xef\xbb\xbf").rstrip(b"\r")
             if len(pending) > LONGEST_LINE_BYTES:
-                raise Fault("unreadable_reply", "sent a line without end")
+                raise Fault("endless", "sent a line without end")
         yield bytes(pending)
 
     async def aclose(self) -> None:

@@ -13,6 +13,7 @@ Kind = Literal[
     "overflow",
     "unknown_model",
     "refused",
+    "endless",
     # The rest may pass, and are retried. Their names are the mechanisms of absorbed faults.
     "rate_limit",
     "server_error",
@@ -48,7 +49,7 @@ class Fault(Exception):
 
     @property
     def lasting(self) -> bool:
-        return self.kind in ("auth", "quota", "overflow", "unknown_model", "refused")
+        return self.kind in ("auth", "quota", "overflow", "unknown_model", "refused", "endless")
 
 
 _NO_CREDIT = re.compile(

@@ -9,6 +9,9 @@ from makegood.models.exchange import Exchange
 from makegood.models.faults import Fault, error_in, parse, read_error
 
 Event = dict[str, Any]
+# Three times what is usual, so only a server that ignores the reply's limit gets there.
+_CHARACTERS_A_TOKEN = 12
+_FEWEST_TOKENS = 8000  # some servers do not count thinking against a small limit
 
 
 def encode(event: Event) -> bytes:
@@ -48,6 +51,13 @@ def _finish_reason(reason: Any) -> str | None:
     return word if word in ("tool_calls", "content_filter") else "stop" if word else None
 
 
+def _longest_text(value: Any) -> int:
+    """Not the sum, since some servers send each piece under two names."""
+    if isinstance(value, dict | list):
+        return max(map(_longest_text, value.values() if isinstance(value, dict) else value), default=0)
+    return len(value) if isinstance(value, str) else 0
+
+
 class Mender:
     """Reads one stream's `data:` lines."""
 
@@ -56,6 +66,7 @@ class Mender:
         self._slots: dict[Any, int] = {}  # the server's index of a call, to ours
         self._calls: list[tuple[str, str]] = []  # id and name
         self._tail = ""  # of the latest call's arguments
+        self._room = _CHARACTERS_A_TOKEN * max(exchange.reply_tokens, _FEWEST_TOKENS)
 
     def mend(self, data: str) -> bytes:
         if data == "[DONE]":
@@ -66,6 +77,11 @@ class Mender:
             raise read_error(200, {}, data)
         if not isinstance(event, dict):
             raise Fault("cut_stream", "sent a broken event", data)
+        self._room -= _longest_text([event.get(name) for name in ("choices", "delta", "candidates")]) or 1
+        if self._room < 0:
+            raise Fault(
+                "endless", f"went on far past the {self._exchange.reply_tokens:,} tokens that its reply may have"
+            )
         if event.get("type") == "response.failed":
             raise read_error(200, {}, json.dumps({"error": event["response"].get("error") or "the reply failed"}))
         if "choices" in event or ("usage" in event and "type" not in event):

@@ -44,12 +44,14 @@ class Supplies:
         allowed: Callable[[], bool],  # whether packages may be added to those
         records: Path,  # the folder that keeps the run's versions
         stop: threading.Event,
+        history: Path | None = None,  # the objects behind each checkout's git repository
     ) -> None:
         self.sandbox = sandbox
         self._settings = settings
         self._inherited = read_declared(base)
         self._allowed = allowed
         self._records = records
+        self._history = history
         self._stop = stop
         self._cache = Cache(stop)
         self._stocks: dict[Language, Stock] = {
@@ -153,7 +155,7 @@ class Supplies:
             env[SOURCES] = f"{tree / declared.itself.source}\n{own / 'site'}"
         in_go = "go" in self.sandbox.offers and (tree / "go.mod").is_file()
         go_cache = go.shared_cache(self.sandbox, self._cache, tree, self._stop) if in_go else None
-        readable = (*self._mounts(), *filter(None, (python, npm, own, go_cache)))
+        readable = (*self._mounts(), *filter(None, (python, npm, own, go_cache, self._history)))
         libraries = (python / SITE,) if python else ()
         return Environment(self.sandbox, self._settings, env, readable, python, libraries, npm, go_cache)
 

@@ -19,7 +19,7 @@ from makegood.rounds.log import LOG_NAME, Log
 from makegood.rounds.operator import AutomaticOperator
 from makegood.rounds.row import row_of
 from makegood.runtime import runs
-from makegood.runtime.config import SETTINGS_FILE
+from makegood.runtime.consent import SETTINGS_FILE
 from makegood.runtime.driver import Attendant
 from makegood.runtime.project import Project
 

@@ -13,8 +13,11 @@ from makegood.core.errors import UsageError
 from makegood.core.existing import Ground, Memory
 from makegood.core.state import State
 from makegood.core.test_files import serves_tests
+from makegood.core.text import one_line
 from makegood.git import Repo
 from makegood.git.existing import Clone
+from makegood.git.importing import import_commit, import_included, tags_of
+from makegood.git.process import GitError
 from makegood.runtime.memory import last_delivered, remember
 from makegood.runtime.project import Project
 
@@ -29,7 +32,7 @@ def begin(project: Project, repo: Repo, started: ev.Started, earlier: Sequence[S
         raise UsageError(NOTHING_TO_CHANGE.format(project.folder))
     if not clone:
         return started.model_copy(update={"base": _first_commit(project, repo, started.checks)})
-    base = clone.copy_head(repo)
+    base, ground = import_head(clone, repo)
     delivered = last_delivered(earlier, clone, repo)
     if follows and not delivered:
         branch = completed[-1].delivery and completed[-1].delivery.branch
@@ -41,12 +44,29 @@ def begin(project: Project, repo: Repo, started: ev.Started, earlier: Sequence[S
     ours = bool(delivered and not delivered.foreign)
     found = {
         "base": base,
-        "ground": Ground(branch=clone.branch, uncommitted=clone.uncommitted(), ours=ours),
+        "ground": ground.model_copy(update={"ours": ours}),
         "memory": memory,
         "retired": tuple(_binding(memory, name) for name in started.retired),
         "checks": _continuing(started.checks, memory, repo.files(base).keys()),
     }
     return started.model_copy(update=found)
+
+
+def import_head(clone: Clone, repo: Repo) -> tuple[str, Ground]:
+    head = clone.head
+    if len(head) != 40:
+        raise UsageError(f"{clone.folder} names its commits by SHA-256, which makegood cannot read.")
+    try:
+        import_commit(clone, repo.objects, head)
+    except GitError as error:
+        raise UsageError(f"git cannot read all of HEAD in {clone.folder}: {one_line(str(error))}") from error
+    return head, Ground(
+        branch=clone.branch,
+        uncommitted=clone.uncommitted(),
+        rules=clone.rules(),
+        tags=tags_of(clone, repo.objects, head),
+        included=import_included(clone, repo, head),
+    )
 
 
 def _binding(memory: Memory, name: str) -> str:

@@ -17,10 +17,10 @@ from makegood.core.errors import UsageError
 from makegood.core.settings import Settings
 from makegood.core.text import one_line
 from makegood.runtime import project_settings
+from makegood.runtime.consent import SETTINGS_FILE, require_consent
 from makegood.runtime.project_settings import ENV
 from makegood.runtime.typed_files import flat, nearest, parse_toml, plain_name, read_toml, refuse
 
-SETTINGS_FILE = "makegood.toml"
 DATABASE_URL = "database.url"
 
 _NEEDS_NO_URL = re.compile(r"(anthropic|openai|google|openrouter|ollama|local):.*|relay|local", re.IGNORECASE)
@@ -46,18 +46,20 @@ def load_settings(
     """On a resume, only what was edited in the file since `stored_file` counts, so earlier flags still hold."""
     faults: list[str] = []
     before = (stored_file or {}) if stored else {}
-    edited = {name: value for name, value in _file(folder, faults).items() if (name, value) not in before.items()}
-    layers = [edited]
+    in_file = _file(folder, faults)
+    edited = {name: value for name, value in in_file.items() if (name, value) not in before.items()}
+    unset: _Changes = {}
+    layers = []
     if model is not None:
         layers.append(_checked({"models.default": model}, "--model", faults))
         if stored and model.strip() != stored.models.default and _NEEDS_NO_URL.fullmatch(model.strip()):
-            layers.insert(0, {"models.base_url": None})
+            unset["models.base_url"] = None
     if base_url is not None:
         layers.append(_checked({"models.base_url": base_url}, "--base-url", faults))
     layers += [_override(text, faults) for text in overrides]
 
     tree = (stored or Settings()).model_dump()
-    for layer in layers:
+    for layer in (unset, edited, *layers):
         for name, value in layer.items():
             _assign(tree, name, value)
     try:
@@ -68,27 +70,29 @@ def load_settings(
             if not any(f"`{name}`" in fault for fault in faults):
                 faults.append(f"`{name}`: {detail['msg']}. Set it in {SETTINGS_FILE} or with --set {name}=VALUE.")
     refuse(faults)
+    require_consent(folder, in_file, edited.keys() - {name for layer in layers for name in layer})
     return settings
 
 
-def read_settings_file(folder: Path) -> dict[str, object]:
-    """What the file sets, by full name. It is fit to store: plain JSON, with no secret."""
+def filed(folder: Path) -> dict[str, object]:
+    """What the file sets, by full name."""
     faults: list[str] = []
     changes = _file(folder, faults)
     refuse(faults)
-    changes.pop(DATABASE_URL, None)
     return changes
 
 
-def database_urls(folder: Path, overrides: Sequence[str]) -> tuple[list[str | None], list[str | None]]:
-    """Those that the file gives, and those that the flags give. None stands for "none"."""
+def flagged(overrides: Sequence[str]) -> dict[str, object]:
+    """What `--set` sets, by full name."""
     faults: list[str] = []
-    filed, *flagged = (
-        [None if changes[DATABASE_URL] is None else str(changes[DATABASE_URL])] if DATABASE_URL in changes else []
-        for changes in (_file(folder, faults), *(_override(text, faults) for text in overrides))
-    )
+    changes = {name: value for text in overrides for name, value in _override(text, faults).items()}
     refuse(faults)
-    return filed, [url for urls in flagged for url in urls]
+    return changes
+
+
+def read_settings_file(folder: Path) -> dict[str, object]:
+    """What the file sets, fit to store: plain JSON, with no secret."""
+    return {name: value for name, value in filed(folder).items() if name != DATABASE_URL}
 
 
 def _file(folder: Path, faults: list[str]) -> _Changes:
@@ -179,12 +183,14 @@ def _value(name: str, value: object) -> object:
         # A command or a path means exactly its own characters; elsewhere, full-width letters are letters.
         verbatim = name.startswith(("project.", DATABASE_URL)) or value.lstrip().startswith(("local:", "acp:"))
         value = (value if verbatim else unicodedata.normalize("NFKC", value)).strip()
+        if name == "project.test" and plain_name(value) == "none":
+            return "none"  # no tests, where unset would mean those that the survey finds
         if plain_name(value) in ("none", "null") and type(None) in _kinds(field):
             return None
         if not value:
             raise UsageError("is empty. Give it a value, or leave it out.")
         if get_origin(field.annotation) is Literal:
-            value = plain_name(value)
+            value = plain_name(value).replace("_", "-")
         elif field.annotation is int and re.fullmatch(r"\d{1,3}([,\s]\d{3})+", value):
             value = re.sub(r"\D", "", value)
         elif field.annotation is int and "." in value:  # "1.000" is a thousand in much of the world

@@ -17,7 +17,7 @@ from makegood.core.value import Value
 from makegood.models import Budget, Gateway, local
 from makegood.runtime.equipment import equipped
 from makegood.runtime.project import Project
-from makegood.runtime.runs import Options, settings_for, terms_for
+from makegood.runtime.runs import Options, require_git, settings_for, terms_for
 from makegood.sandbox import install_command, open_sandbox
 from makegood.store.database import Schema
 
@@ -37,10 +37,7 @@ def examine(project: Project, options: Options, waiting: Callable[[str], None]) 
     """With the settings that a `resume` would have, where there is a run."""
     stored = _stored_terms(project)
     settings = settings_for(project, options, stored)
-    if git := shutil.which("git"):
-        yield Finding(subject="git", ok=True, sentence=f"Found at {git}.")
-    else:
-        yield Finding(subject="git", ok=False, sentence="It is not installed.", fix=install_command(["git"]))
+    yield _git()
     yield _sandbox(settings)
     if url := settings.database.url or ((pointer := project.pointer()) and pointer.url):
         yield _database(url)
@@ -53,6 +50,16 @@ def examine(project: Project, options: Options, waiting: Callable[[str], None]) 
         yield _agent(command, settings)
     for model in settings.models.roster():
         yield _model(model, settings, waiting)
+
+
+def _git() -> Finding:
+    if not (git := shutil.which("git")):
+        return Finding(subject="git", ok=False, sentence="It is not installed.", fix=install_command(["git"]))
+    try:
+        require_git()
+    except UsageError as error:
+        return Finding(subject="git", ok=False, sentence=str(error))
+    return Finding(subject="git", ok=True, sentence=f"Found at {git}.")
 
 
 def _stored_terms(project: Project) -> Terms | None:

@@ -1,9 +1,12 @@
 """The one process that coordinates a run: it stores what `decide` says, and sends out the jobs."""
 
+import math
+import os
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
@@ -14,7 +17,7 @@ from makegood.agents.witness import JobWitness
 from makegood.core import events as ev
 from makegood.core.charter import Charter
 from makegood.core.decide import actor_of, decide
-from makegood.core.errors import Interrupted, Unreachable
+from makegood.core.errors import RESUME, Interrupted, Unreachable, UsageError
 from makegood.core.jobs import Chartered, Job, Outcome
 from makegood.core.stages import Stop
 from makegood.core.state import State
@@ -41,6 +44,7 @@ if TYPE_CHECKING:
     from makegood.runtime.fleet.dispatch import Dispatch
 
 _LOOK_SECONDS = 0.2  # how soon a word from another terminal is noticed
+_BACKUP_SECONDS = 30
 
 
 class Attendant(Protocol):
@@ -77,6 +81,8 @@ class Driver:
         self._sent: set[int] = set()
         self._decided = 0
         self._on_trial: str | None = None
+        self._backed_up_at = -math.inf
+        self._lock_file = project.lock_path.stat()
 
     def drive(self, terms: ev.Terms | None = None) -> Stop | None:
         """Until the run is over or waits. A run that was driven before is given its terms anew.
@@ -87,8 +93,11 @@ class Driver:
             try:
                 self._drive(terms, opened)
             except Exception as error:
+                self._require_state()
                 if unstored := self._stop_for(error):
                     return unstored
+        self._require_state()
+        self._project.wind_up(self._journal.state)
         self._look()
         return None
 
@@ -129,6 +138,20 @@ class Driver:
             raise error  # the run had ended or stopped already, so no stop tells of this
         return stop if not stored and stop.mechanism == "disk_full" else None
 
+    def _require_state(self) -> None:
+        """The open ledger would go on taking writes that nobody can ever read."""
+        project = self._project
+        with suppress(FileNotFoundError):
+            if os.path.samestat(project.lock_path.stat(), self._lock_file):
+                return
+        self._stop.set()
+        left = (
+            f"A copy of it is kept, which lacks at most the last {_BACKUP_SECONDS} s. Go on from there: `{RESUME}`."
+            if project.backup.exists
+            else 'Its work is gone. Start again: `makegood build "…"`.'
+        )
+        raise UsageError(f"{project.home} was deleted while the run was going. {left}")
+
     def _open(self, opened: ExitStack) -> JobQueue:
         """Prove the sandbox and then every model, before anything of size is paid for."""
         project, journal, state = self._project, self._journal, self._journal.state
@@ -158,6 +181,7 @@ class Driver:
         queue = JobQueue(project.scratch / "queue.db", settings.bounds.parallel, partial(self._do, shop))
         opened.enter_context(queue)
         opened.callback(self._stop.set)  # so that nothing is left running when the rest closes
+        shop.repo.objects.fetch(state.trunk)  # if it is lost, nothing more is paid for
         self._probe(shop)
         return queue
 
@@ -194,6 +218,10 @@ class Driver:
             if self._stop.is_set():
                 raise Interrupted
             queue.check()
+            self._require_state()
+            if time.monotonic() > self._backed_up_at + _BACKUP_SECONDS:
+                self._project.backup.update()
+                self._backed_up_at = time.monotonic()
             self._settle()
             with journal.reading():
                 running = state.running
@@ -245,7 +273,7 @@ class Driver:
         if state.trunk != self._on_trial and any(asking.question.purpose == "verdict" for asking in state.unanswered):
             remove(self._project.trial)
             self._project.trial.mkdir()
-            self._project.repo(self._journal.ledger).objects.check_out(state.trunk, self._project.trial)
+            self._project.repo(self._journal.ledger, state).layout.check_out(state.trunk, self._project.trial)
             self._on_trial = state.trunk
 
     def _hear_operator(self) -> bool:

@@ -20,6 +20,9 @@ class Machine(Protocol):
     @property
     def offers(self) -> frozenset[str]: ...
 
+    @property
+    def mounts(self) -> tuple[str, ...]: ...
+
     def lacks(self, needs: Iterable[str]) -> frozenset[str]: ...
 
 
@@ -30,4 +33,5 @@ def equipped(sandbox: Machine, settings: Settings, charter: Charter | None) -> e
     }
     turned_off = {"browser"} if settings.sandbox.browser == "off" else set()
     lacks = {need: "" if need in turned_off else install_command([need]) for need in sorted(sandbox.lacks(needs))}
-    return ev.Equipped(sandbox=sandbox.name, offers=tuple(sorted(sandbox.offers)), lacks=lacks)
+    mounts = (*settings.project.mounts, *sandbox.mounts)
+    return ev.Equipped(sandbox=sandbox.name, offers=tuple(sorted(sandbox.offers)), lacks=lacks, mounts=mounts)

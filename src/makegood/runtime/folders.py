@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from makegood.core.errors import UsageError
-from makegood.runtime.config import SETTINGS_FILE
+from makegood.runtime.config import filed
+from makegood.runtime.consent import SETTINGS_FILE, require_consent
 
 _FILLER = re.compile(
     "a|an|and|as|be|build|can|could|create|d|for|from|give|i|in|is|it|like|make|me|my|need|of|on|our|please|"
@@ -47,7 +48,9 @@ def new_folder(parent: Path, name: str, *, numbered: bool = False) -> Path:
 
 
 def inherit_settings(folder: Path) -> None:
-    settings = folder.parent / SETTINGS_FILE
+    """git does not track the copy, so the original's consent is asked for here."""
+    settings, in_file = folder.parent / SETTINGS_FILE, filed(folder.parent)
+    require_consent(folder.parent, in_file, in_file)
     try:
         if settings.is_file():
             shutil.copy(settings, folder)

@@ -4,25 +4,28 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from makegood.agents.desk import Workshop
+from makegood.checks.change import change_faults
 from makegood.core.checks import Check, Contract, Record, is_under
 from makegood.core.jobs import Checked, Job, Outcome, Queued, Stacked
 from makegood.core.plan import CONTRACT, ROOT
 from makegood.runtime.regressions import run_suite
 from makegood.runtime.survey import survey
 
-_CONFLICT = re.compile(r"^\+(<<<<<<< trunk|>>>>>>> yours)", re.MULTILINE)
+_CONFLICT = re.compile(r"^\+(<{7,} trunk|>{7,} yours)", re.MULTILINE)
 
 
 def gate(shop: Workshop, job: Job) -> Checked:
     assert job.base
     assert job.commit
+    if refused := change_faults(shop.repo, shop.journal.state.terms.settings, job.base, job.commit):
+        return Checked(commit=job.commit, faults=tuple(refused))
     changed = shop.repo.changed(job.base, job.commit)
     faults = list(_faults(shop, job, changed))
     records = _run(shop, job, job.checks, job.commit)
     if not changed and job.subject != ROOT:
         claimed = _run(shop, job, job.tried, job.commit)
         if not claimed or not all(record.passed for record in claimed):
-            faults.append("Nothing was changed. Files that .gitignore hides do not count.")
+            faults.append("Nothing was changed. Files that git ignores do not count.")
     return Checked(commit=job.commit, records=records, faults=tuple(faults))
 
 
@@ -33,7 +36,7 @@ def _faults(shop: Workshop, job: Job, changed: list[str]) -> Iterator[str]:
     files = shop.repo.files(job.commit)
     declared = [path for path in unit.files if path not in files] if unit else []
     if missing := [path for path in declared if not any(is_under(file, (path,)) for file in files)]:
-        yield f"These files are the unit's to write, and are missing: {', '.join(missing)}."
+        yield f"These files are the unit's to write, and are missing or ignored by git: {', '.join(missing)}."
     if touched := [path for path in changed if is_under(path, _contract(shop).frozen)]:
         yield f"Frozen files were changed: {', '.join(touched[:20])}. They have been put back; leave them alone."
     if changed and _CONFLICT.search(shop.repo.diff(job.base, job.commit)):

@@ -1,6 +1,7 @@
 """Putting the finished commit into the operator's folder: checked out where that is safe, and otherwise as a branch."""
 
 import re
+import shlex
 import unicodedata
 from contextlib import suppress
 from pathlib import Path
@@ -8,12 +9,19 @@ from pathlib import Path
 from makegood.core.errors import Halt
 from makegood.core.jobs import Delivered
 from makegood.core.state import State
+from makegood.core.text import one_line, printable, some_of
 from makegood.git import Repo, deliver
 from makegood.git.delivery import is_under_way
 from makegood.git.disk import put
 from makegood.git.existing import Clone
-from makegood.git.process import GitError
+from makegood.git.process import GitError, git
 from makegood.views.pull_request import pull_request_of
+
+_DESCRIPTIONS = ".makegood/pull-requests"
+_REWRITTEN = (
+    "It is built on {}, which your branch no longer holds. A merge would bring that commit back, so cherry-pick. "
+    "The checks have not run on your new history."
+)
 
 
 def hand_over(repo: Repo, state: State, commit: str, folder: Path) -> Delivered:
@@ -21,18 +29,50 @@ def hand_over(repo: Repo, state: State, commit: str, folder: Path) -> Delivered:
     if not state.ground:
         deliver(repo, commit, folder)
         return Delivered(commit=commit)
-    clone = Clone(folder)
+    clone, unfiltered = Clone(folder), _unfiltered(repo, state.base, commit)
     # Whatever stands in the way of the operator's checkout, a branch can still be added.
     with suppress(Halt, GitError, FileNotFoundError):
         in_place = state.ground.ours and clone.branch == "main" and clone.head in (state.base, commit)
         if in_place and (is_under_way(folder) or not clone.uncommitted()):
             deliver(repo, commit, folder)
-            return Delivered(commit=commit)
+            return Delivered(commit=commit, warnings=unfiltered)
     assert state.charter
-    branch = clone.add_branch(repo, state.base, commit, _slug(state.charter.title))
-    description = f".makegood/pull-requests/{branch.removeprefix('makegood')[1:]}.md"
-    put(folder / description, pull_request_of(state).encode(errors="replace"))
-    return Delivered(commit=commit, branch=branch, description=description)
+    slug = _slug(state.charter.title)
+    try:
+        branch = clone.add_branch(repo, state.base, commit, slug)
+    except (GitError, FileNotFoundError) as error:
+        raise _blocked(repo, state.base, commit, folder / _DESCRIPTIONS / f"{slug}.patch", error) from error
+    tip = clone.commit_of(f"refs/heads/{state.ground.branch}") or clone.head
+    rewritten = not clone.holds(state.base, tip) if tip else False
+    warnings = [*unfiltered, *[_REWRITTEN.format(state.base[:10])] * rewritten]
+    if yours := clone.untracked_among(repo.written(state.base, commit)):
+        warnings.append(f"Taking it would replace files of yours that git does not track: {some_of(yours)}.")
+    description = f"{_DESCRIPTIONS}/{branch.removeprefix('makegood')[1:]}.md"
+    put(folder / description, pull_request_of(state, warnings).encode(errors="replace"))
+    return Delivered(
+        commit=commit, branch=branch, description=description, rewritten=rewritten, warnings=tuple(warnings)
+    )
+
+
+def _unfiltered(repo: Repo, base: str, commit: str) -> tuple[str, ...]:
+    found = repo.filtered(base, commit)
+    return tuple(
+        f"The git filter `{name}` was not run on: {some_of([path for path in found if found[path] == name])}."
+        for name in sorted(set(found.values()))
+    )
+
+
+def _blocked(repo: Repo, base: str, commit: str, patch: Path, error: Exception) -> Halt:
+    """The work is written as a patch, in case no branch can ever be added."""
+    patch.parent.mkdir(exist_ok=True)
+    with patch.open("wb") as file:
+        git(repo.path, "format-patch", "--stdout", "--binary", f"{base}..{commit}", stdout=file)
+    sentence = printable(f"No branch could be added: {one_line(str(error), 400)} The work is also in {patch}.")
+    if "lock" in str(error).lower():  # another git is at work, or was killed
+        return Halt("delivery_blocked", sentence)
+    taking = shlex.join(["git", "-C", str(patch.parents[2]), "am", "--3way", "--keep-cr", str(patch)])
+    advice = "Resume if you can put that right; or else take the patch, and end the run."
+    return Halt("delivery_blocked", f"{sentence} {advice}", f"{taking} && makegood cancel")
 
 
 def _slug(title: str) -> str:

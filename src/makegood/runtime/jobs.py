@@ -1,5 +1,6 @@
 """Doing one job, and saying how it ended. No exception leaves here unrecorded."""
 
+import re
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -8,13 +9,16 @@ from makegood.agents.desk import Workshop
 from makegood.agents.job import converse
 from makegood.agents.role import Suspended
 from makegood.core import events as ev
-from makegood.core.errors import Halt, Interrupted, Mechanism, UsageError
+from makegood.core.errors import Halt, Interrupted, Mechanism, UsageError, WorkLost
 from makegood.core.jobs import Job, Outcome
 from makegood.core.stages import Stop
 from makegood.core.state import OpenJob, State
 from makegood.core.text import one_line, printable
+from makegood.git.process import GitError
 from makegood.runtime import gates
 from makegood.store.room import has_room, is_disk_full, require_room
+
+_DAMAGE = re.compile(r"(?i)corrupt|(bad|missing|invalid) (object|blob|tree|file)|unable to (read|unpack)|not a tree")
 
 
 def carry_out(shop: Workshop, job: Job) -> Outcome | Suspended:
@@ -48,6 +52,8 @@ def stop_for(state: State, error: Exception, folder: Path) -> tuple[Stop, list[e
     # Not every program says why it could not write.
     if is_disk_full(error) or not has_room(folder):
         return stop("disk_full", "The disk that holds the project is full. Free some space; the work is kept."), []
+    if isinstance(error, GitError) and _DAMAGE.search(str(error)):
+        error = WorkLost(f"some of its files ({one_line(str(error))})")
     if isinstance(error, Halt):
         return Stop(stage=state.stage, mechanism=error.mechanism, sentence=error.sentence, next=error.next), []
     trace = ev.Absorbed(mechanism="bug", evidence="".join(traceback.format_exception(error)))

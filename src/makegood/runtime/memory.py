@@ -7,6 +7,7 @@ from typing import TypeVar
 from makegood.agents.compact.examples import without_examples
 from makegood.agents.compact.withheld import secret_criteria, without_any_examples
 from makegood.core import oracle
+from makegood.core.errors import WorkLost
 from makegood.core.existing import Memory
 from makegood.core.state import State
 from makegood.core.text import clip, one_line
@@ -25,9 +26,14 @@ def last_delivered(runs: Sequence[State], clone: Clone, repo: Repo) -> State | N
 
     def is_there(run: State) -> bool:
         assert run.contract
-        added = (repo.files(run.contract.commit).keys() & repo.files(run.trunk).keys()) - repo.files(run.base).keys()
-        squashed = bool(added) and all(path in files for path in added)
-        return squashed or clone.holds(run.trunk) or repo.tree_of(run.trunk) == repo.tree_of(clone.head)
+        if clone.holds(run.trunk):
+            return True
+        try:
+            kept = repo.files(run.contract.commit).keys() & repo.files(run.trunk).keys()
+            added, same = kept - repo.files(run.base).keys(), repo.tree_of(run.trunk) == repo.tree_of(clone.head)
+        except WorkLost:
+            added, same = {c.path for c in oracle.all_checks(run) if c.path and c not in run.memory.checks}, False
+        return same or (bool(added) and all(path in files for path in added))
 
     return next((run for run in reversed(runs) if run.stage == "completed" and is_there(run)), None)
 

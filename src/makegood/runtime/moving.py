@@ -1,11 +1,12 @@
 """Putting a project's ledger where `database.url` says."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 
 from makegood.core.errors import UsageError
-from makegood.runtime.config import database_urls
+from makegood.runtime import config
+from makegood.runtime.consent import require_consent
 from makegood.runtime.project import Pointer, Project
 from makegood.store.database import Schema
 from makegood.store.ledger import Ledger
@@ -14,10 +15,13 @@ from makegood.store.ledger import Ledger
 def settle(project: Project, overrides: Sequence[str]) -> None:
     """As with any setting, a flag or an edit of makegood.toml counts, and otherwise it stays as it was."""
     pointer = project.pointer()
-    filed, flagged = database_urls(project.folder, overrides)
+    in_file = config.filed(project.folder)
+    filed, flagged = _url_in(in_file), _url_in(config.flagged(overrides))
     edited = filed if not pointer or filed != pointer.filed else []
     if not (asked := flagged or edited):
         return
+    if not flagged:
+        require_consent(project.folder, in_file, [config.DATABASE_URL])
     if not (url := asked[-1]):
         if pointer:
             raise UsageError("This project's ledger is in PostgreSQL, and cannot be moved back. Leave database.url be.")
@@ -26,6 +30,11 @@ def settle(project: Project, overrides: Sequence[str]) -> None:
         project.point(Pointer(url=url, name=pointer.name, filed=filed))
     else:
         _move(project, Pointer(url=url, name=f"makegood_{uuid.uuid4().hex[:12]}", filed=filed))
+
+
+def _url_in(settings: Mapping[str, object]) -> list[str | None]:
+    """Empty if they do not name it. None stands for "none"."""
+    return [None if url is None else str(url) for name, url in settings.items() if name == config.DATABASE_URL]
 
 
 def _move(project: Project, pointer: Pointer) -> None:

@@ -54,7 +54,9 @@ def preview(project: Project, port: int | None = None) -> Iterator[Preview]:
     """The delivered commit, or else trunk. Raises UsageError, Halt or AppEnded if it cannot be served."""
     with project.journal() as journal:
         state = journal.state
-        project.repo(journal.ledger).objects.fetch(state.trunk)
+        repo = project.repo(journal.ledger, state)
+        for commit in filter(None, (state.base, state.trunk, state.ground.included if state.ground else None)):
+            repo.objects.fetch(commit)
     start, home = _start_command(state), project.home / "preview"
     home.mkdir(exist_ok=True)
     with ExitStack() as opened:
@@ -65,8 +67,8 @@ def preview(project: Project, port: int | None = None) -> Iterator[Preview]:
         if "loopback" not in sandbox.offers:
             sentence = f"This machine's sandbox ({sandbox.name}) cannot run a server."
             raise Halt("sandbox_lacks", sentence, install_command(["loopback"]))
-        copy = _copy(project, state.trunk, home, scratch)
-        supplies = supplies_of(project, journal, Repo.open(project.repo_path), sandbox, threading.Event())
+        copy = _copy(repo, state.trunk, home, scratch)
+        supplies = supplies_of(project, journal, repo, sandbox, threading.Event())
         environment = supplies.environment(copy / "app")
         seconds = state.bounds.check_seconds
         if problem := environment.problem or environment.set_up(copy / "app", seconds, None, fresh=False):
@@ -103,12 +105,12 @@ def _listen(port: int | None, remembered: Path) -> socket.socket:
     return listener
 
 
-def _copy(project: Project, commit: str, home: Path, scratch: Path) -> Path:
+def _copy(repo: Repo, commit: str, home: Path, scratch: Path) -> Path:
     copy = (home / commit[:12]).resolve()
     if not copy.exists():
         for name in ("app", "home"):
             (scratch / "copy" / name).mkdir(parents=True)
-        Repo.open(project.repo_path).objects.check_out(commit, scratch / "copy" / "app")
+        repo.layout.check_out(commit, scratch / "copy" / "app")
         try:
             (scratch / "copy").rename(copy)
         except OSError:

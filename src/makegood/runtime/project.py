@@ -1,18 +1,23 @@
 """A project's folder, and the read-only calls and operator's words that need no driver."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from makegood.core import events as ev
-from makegood.core.errors import UsageError
+from makegood.core.errors import UsageError, WorkLost
 from makegood.core.state import State
 from makegood.core.value import Value
 from makegood.git import Repo
 from makegood.git.bundles import Courier
 from makegood.git.disk import put
+from makegood.git.existing import Clone
+from makegood.git.importing import import_commit
+from makegood.git.process import GitError
+from makegood.runtime import own_folder
+from makegood.runtime.backup import Backup
 from makegood.store.database import Schema
 from makegood.store.journal import Journal
 from makegood.store.ledger import Ledger
@@ -36,7 +41,7 @@ class Pointer(Value):
 class Project:
     def __init__(self, folder: Path | str) -> None:
         self.folder = Path(folder).expanduser().absolute()
-        self.home = self.folder / ".makegood"
+        self.home = self.folder / own_folder.NAME
         self.ledger_path = self.home / "ledger.db"
         self.pointer_path = self.home / "database.json"
         self.repo_path = self.home / "repo.git"
@@ -45,8 +50,17 @@ class Project:
         self.scratch = self.home / "work"  # nothing in it outlives a driver
         self.trial = self.home / "trial"  # trunk, for an operator who is asked for a verdict
         self.evidence_path = self.home / "evidence.json"
+        self.backup = Backup(self.home)
+        self._is_own = False
+
+    def require_own(self) -> None:
+        """Before anything in `home` is read or written."""
+        if not self._is_own:
+            own_folder.require_own(self.folder)
+            self._is_own = True
 
     def create(self) -> None:
+        self.require_own()
         try:
             self.home.mkdir(parents=True, exist_ok=True)
             put(self.home / ".gitignore", b"*\n")
@@ -56,6 +70,7 @@ class Project:
             ) from error
 
     def pointer(self) -> Pointer | None:
+        self.require_own()
         try:
             return Pointer.model_validate_json(self.pointer_path.read_bytes())
         except (FileNotFoundError, NotADirectoryError):
@@ -73,15 +88,33 @@ class Project:
 
     @property
     def has_ledger(self) -> bool:
+        self.require_own()
+        if not (self.ledger_path.exists() or self.pointer_path.exists()):
+            self.backup.restore()
         is_made = self.ledger_path.is_file() and self.ledger_path.stat().st_size > 0  # empty: it is just being made
         return is_made or self.pointer_path.is_file()
 
-    def repo(self, ledger: Ledger) -> Repo:
-        """It fetches what workers made, for as long as the ledger is open."""
-        repo = Repo.open(self.repo_path)
-        if isinstance(ledger.place, Schema):
-            repo.objects.fetch = Courier(repo.path, ledger).fetch
+    def repo(self, ledger: Ledger, state: State | None = None, spares: Path | None = None) -> Repo:
+        """With a run's state, its checkouts follow that run's repository. It may be used while the ledger is open."""
+        repo = Repo.open(self.repo_path, spares, state.base if state else None, state.ground if state else None)
+        courier = Courier(repo.objects, ledger) if isinstance(ledger.place, Schema) else None
+
+        def fetch(commit: str) -> None:
+            if courier:
+                courier.fetch(commit)
+            if not repo.objects.has(commit):
+                self._recover(repo, commit)
+
+        repo.objects.fetch = fetch
         return repo
+
+    def _recover(self, repo: Repo, commit: str) -> None:
+        """The project's own `.git` has the backup, the base and every delivered commit."""
+        self.backup.restore()
+        with suppress(GitError, OSError):
+            import_commit(Clone(self.folder), repo.objects, commit)
+        if not repo.objects.has(commit):
+            raise WorkLost(f"the commit {commit[:10]}")
 
     @contextmanager
     def journal(self) -> Iterator[Journal]:
@@ -119,4 +152,13 @@ class Project:
     def say(self, word: Callable[[State], ev.Event]) -> Status:
         with self.journal() as journal:
             journal.say(word)
+            self.wind_up(journal.state)
             return status_of(journal.state, driven=self.driven)
+
+    def wind_up(self, state: State) -> None:
+        """After a driver or the operator has written to the ledger."""
+        if state.cancelled and self.relay_path.is_dir():
+            from makegood.models.relay.mailbox import Mailbox  # few runs have a relay
+
+            Mailbox(self.relay_path).withdraw()
+        self.backup.update()

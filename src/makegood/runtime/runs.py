@@ -13,12 +13,14 @@ from makegood.core.errors import UsageError
 from makegood.core.settings import MODEL_ROLES, Settings
 from makegood.git.disk import remove
 from makegood.git.existing import Clone
+from makegood.git.process import OLDEST_VERSION, git_version
 from makegood.models import check_model, default_model, local
 from makegood.runtime.beginning import NOTHING_TO_CHANGE, begin, operator_checks
-from makegood.runtime.config import load_settings, read_settings_file
+from makegood.runtime.config import DATABASE_URL, flagged, load_settings, read_settings_file
 from makegood.runtime.driver import Attendant, Driver, Voice
 from makegood.runtime.inputs import clean_brief
 from makegood.runtime.moving import settle
+from makegood.runtime.own_folder import kept_from_git_clean
 from makegood.runtime.project import Project
 from makegood.runtime.version import own_version
 from makegood.sandbox import install_command
@@ -69,6 +71,7 @@ def _start(
     retire: tuple[str, ...] | None,
 ) -> Status:
     """`retire` is None for `build`. A change keeps the last run's settings, but not its answers or its `--yes`."""
+    project.require_own()
     last = None
     if retire is not None:
         _settle(project, options)
@@ -82,6 +85,7 @@ def _start(
     Clone.at(project.folder)  # it refuses a repository that cannot be read
     terms = _with_weights(terms, brief, project, options)
     project.create()
+    project.backup.restore()
     _settle(project, options)
     with _needing_room(project), closing(Ledger(project.place)) as ledger, _driving(project, ledger):
         earlier = [Journal(ledger, run).state for run in ledger.runs()]
@@ -100,6 +104,7 @@ def _start(
 
 def resume(project: Project, options: Options, attendant: Attendant | None = None) -> Status:
     if project.has_ledger:
+        project.backup.restore()
         _settle(project, options)
     with project.journal() as journal, _driving(project, journal.ledger):
         state = journal.refresh()
@@ -117,7 +122,7 @@ def _settle(project: Project, options: Options) -> None:
 
 @contextmanager
 def _driving(project: Project, ledger: Ledger) -> Iterator[None]:
-    with driving(project.lock_path):
+    with driving(project.lock_path), kept_from_git_clean(project.folder):
         if not ledger.database.claim():
             raise UsageError(
                 "Another makegood is already running this project, from a copy of its folder. Nothing was changed."
@@ -145,10 +150,12 @@ def _needing_room(project: Project) -> Iterator[None]:
 
 
 def settings_for(project: Project, options: Options, stored: ev.Terms | None) -> Settings:
+    # The terms leave the database's URL out, since it may hold a password.
+    filed = {DATABASE_URL: pointer.filed[0]} if (pointer := project.pointer()) and pointer.filed else {}
     return load_settings(
         project.folder,
         stored=stored.settings if stored else None,
-        stored_file=stored.settings_file if stored else None,
+        stored_file=stored.settings_file | filed if stored else None,
         model=options.model,
         base_url=options.base_url,
         overrides=options.overrides,
@@ -183,7 +190,7 @@ def _with_weights(terms: ev.Terms, brief: str, project: Project, options: Option
     """Downloads any local model. One that nobody asked for is not fetched for a brief that is beyond it."""
     settings = terms.settings
     unasked = settings.models.default == local.LOCAL and not (
-        load_settings(project.folder, model=options.model, overrides=options.overrides).models.default
+        options.model or "models.default" in terms.settings_file | flagged(options.overrides)
     )
     is_large = unasked and bool(beyond(brief) or Clone.at(project.folder))
     models = local.prepare(settings.models, unasked_for_large_brief=is_large)
@@ -193,3 +200,6 @@ def _with_weights(terms: ev.Terms, brief: str, project: Project, options: Option
 def require_git() -> None:
     if not shutil.which("git"):
         raise UsageError(f"makegood needs git: {install_command(['git'])}")
+    if git_version() < OLDEST_VERSION:
+        found, needed = (".".join(map(str, version)) for version in (git_version(), OLDEST_VERSION))
+        raise UsageError(f"makegood needs git {needed} or newer, and this is {found}. See git-scm.com/downloads.")

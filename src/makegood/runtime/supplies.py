@@ -23,8 +23,10 @@ from makegood.store.journal import Journal
 def supplies_of(project: Project, journal: Journal, repo: Repo, sandbox: Sandbox, stop: threading.Event) -> Supplies:
     state = journal.state
     base = Files(repo.files(state.base), partial(repo.read, state.base))
-    records = _records(project, journal)
-    return Supplies(sandbox, state.terms.settings.project, base, lambda: _allowed(journal.state), records, stop)
+    records, history = _records(project, journal), repo.path / "objects"
+    return Supplies(
+        sandbox, state.terms.settings.project, base, lambda: _allowed(journal.state), records, stop, history
+    )
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import Literal
 from makegood.checks import Checker
 from makegood.core import oracle
 from makegood.core.checks import Check
-from makegood.core.errors import UsageError
+from makegood.core.errors import UsageError, WorkLost
 from makegood.core.state import State
 from makegood.core.value import Value
 from makegood.git.disk import remove
@@ -56,7 +56,11 @@ def verify(project: Project, seen: Callable[[Rerun], None] = lambda _: None) -> 
     try:
         sandbox = open_sandbox(settings.sandbox, scratch / "sandbox")
         state.equipment = equipped(sandbox, settings, state.charter)
-        repo = project.repo(journal.ledger)
+        repo = project.repo(journal.ledger, state)
+        try:
+            repo.objects.fetch(state.contract.commit)
+        except WorkLost:  # an amendment's own commit is never delivered, but trunk has the same frozen files
+            state.contract = state.contract.model_copy(update={"commit": state.trunk})
         supplies = supplies_of(project, journal, repo, sandbox, stop := threading.Event())
         checker = Checker(repo, supplies, scratch / "checks", keep, settings.bounds.check_seconds, stop)
         for check in checks.values():

@@ -4,7 +4,6 @@ import threading
 
 from makegood.agents.desk import Workshop
 from makegood.checks import Checker
-from makegood.git import Repo
 from makegood.git.bundles import Courier
 from makegood.models import Gateway
 from makegood.runtime.project import Project
@@ -22,10 +21,9 @@ def open_workshop(
     stop: threading.Event,
     pause: threading.Event,
 ) -> Workshop:
-    repo = Repo.open(project.repo_path, project.scratch / "spares")
+    repo = project.repo(journal.ledger, journal.state, project.scratch / "spares")
     if isinstance(journal.ledger.place, Schema):
-        courier = Courier(repo.path, journal.ledger)
-        journal.courier, repo.objects.fetch = courier.send, courier.fetch
+        journal.courier = Courier(repo.objects, journal.ledger).send
     supplies, seconds = supplies_of(project, journal, repo, sandbox, stop), journal.state.bounds.check_seconds
     checker = Checker(repo, supplies, project.scratch / "checks", journal.ledger.keep, seconds, stop)
     return Workshop(journal, repo, sandbox, checker, gateway, project.scratch, stop, pause)

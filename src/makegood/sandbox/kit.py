@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sysconfig
 import tempfile
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +28,7 @@ class Kit:
     libraries: Path
     view: View
     env: dict[str, str]
+    mounts: tuple[str, ...]  # in short, for the operator
 
 
 def make_kit(scratch: Path, *, with_browser: bool) -> Kit:
@@ -46,6 +48,7 @@ def make_kit(scratch: Path, *, with_browser: bool) -> Kit:
         **{f"bin/{name}": path for name, path in programs.items()},
         **{f"{site}/{package.name}": package.resolve() for package in packages},
         f"{site}/usercustomize.py": _USERCUSTOMIZE,
+        "gitconfig": "[user]\nname = makegood\nemail = makegood@localhost\n",  # tests that commit need a name
         "bin/python": f'{run_python} "$@"\n',
         "bin/python3": f'{run_python} "$@"\n',
         "bin/pytest": f'{run_python} -m pytest "$@"\n',
@@ -70,7 +73,7 @@ def make_kit(scratch: Path, *, with_browser: bool) -> Kit:
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONUNBUFFERED": "1",  # or a command that is ended at its deadline would show nothing
         "PYTHONUSERBASE": str(folder),
-        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_CONFIG_SYSTEM": str(folder / "gitconfig"),
         "CARGO_NET_OFFLINE": "true",
         "GOPROXY": "off",
         "GOTOOLCHAIN": "local",
@@ -78,7 +81,17 @@ def make_kit(scratch: Path, *, with_browser: bool) -> Kit:
         "npm_config_update_notifier": "false",
         **({"MAKEGOOD_CHROMIUM": str(browser)} if browser else {}),
     }
-    return Kit(python, browser, folder / site, view, env)
+    return Kit(python, browser, folder / site, view, env, _in_short(view, folder))
+
+
+def _in_short(view: View, own: Path) -> tuple[str, ...]:
+    """The outermost paths that are shown. Several in one folder count as parts of it."""
+    shown = [entry.target for entry in view.entries if entry.access == "read" and entry.target != own]
+    outermost = [path for path in shown if set(shown).isdisjoint(path.parents)]
+    groups = Counter(Path("/etc") if path.is_relative_to("/etc") else path.parent for path in outermost)
+    grouped = [folder for folder, size in groups.items() if size > 1 and folder != Path("/")]
+    alone = [str(path) for path in outermost if set(grouped).isdisjoint(path.parents)]
+    return (*sorted(alone), *(f"parts of {folder}" for folder in sorted(grouped)))
 
 
 def _write_once(scratch: Path, files: dict[str, str | Path]) -> Path:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from makegood.core.errors import Halt
+from makegood.core.errors import RESUME, Halt
 from makegood.core.settings import SandboxSettings
 from makegood.core.systems import USE_WSL
 from makegood.core.text import one_line
@@ -68,8 +68,10 @@ def open_sandbox(settings: SandboxSettings, scratch: Path) -> Sandbox:
         except Unusable as reason:
             reasons.append(f"{name}: {reason}")
     told = "; ".join(reasons) or f"{settings.kind}: it is for another system"
-    advice = ' Set sandbox.kind to "auto" to try the others.' if settings.kind != "auto" else ""
-    sentence = f"No sandbox works on this machine ({told}).{advice}"
+    sentence = f"No sandbox works on this machine ({told})."
+    if settings.kind != "auto":
+        advice = 'Set sandbox.kind to "auto" to try the others.'
+        raise Halt("sandbox_unavailable", f"{sentence} {advice}", f"{RESUME} --set sandbox.kind=auto")
     if ladder is MACOS_RUNGS:
         raise Halt("sandbox_unavailable", f"{sentence} Or run makegood in a Linux virtual machine.", _LINUX_ON_A_MAC)
     raise Halt("sandbox_unavailable", sentence, next=install_command(["bubblewrap"]))

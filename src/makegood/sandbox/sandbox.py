@@ -37,6 +37,7 @@ class Sandbox:
         self.python = str(kit.python)
         self.path = kit.env["PATH"]
         self.browser = kit.browser
+        self.mounts = kit.mounts if rung.confines else ()
         self.libraries: tuple[Path, ...] = (kit.libraries,)
         self._rung = rung
         self._kit = kit

@@ -4,6 +4,7 @@ import os
 import sqlite3
 import threading
 import time
+from contextlib import closing
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -94,6 +95,12 @@ class Sqlite:
             raise self.damaged(str(error)) from error
         if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR):
             raise UsageError(f"The ledger {path} cannot be used: {error}. Check its disk and permissions.") from error
+
+
+def copy_database(source: Path, target: Path) -> None:
+    """As it stands at one moment, whoever is writing."""
+    with closing(sqlite3.connect(f"{source.as_uri()}?mode=rw", timeout=60, uri=True)) as connection:
+        connection.execute("VACUUM INTO ?", [str(target)])
 
 
 def _connect(path: Path, locking: str = "NORMAL") -> sqlite3.Connection:

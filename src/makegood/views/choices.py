@@ -11,7 +11,9 @@ from makegood.core.stages import Stop
 from makegood.core.state import State
 from makegood.core.value import Value
 
-_COMMANDS = "resume|status|evidence|log|answer|approve|amend|waive|steer|change|cancel|relay|doctor|preview|export"
+_COMMANDS = (
+    "resume|status|evidence|log|answer|approve|amend|waive|steer|change|cancel|relay|doctor|preview|export|trust"
+)
 _QUOTED = re.compile(rf"(?<=`)makegood (?:{_COMMANDS})\b[^`\n]*(?=`)|(?<=: )makegood (?:{_COMMANDS}) [^`\n]*$")
 
 
@@ -47,6 +49,8 @@ def _choices(state: State, stop: Stop | None) -> dict[str, str]:
         return choices
     if choices and stop.for_operator:
         return choices | {"go on afterwards": RESUME}
+    if stop.next.endswith("makegood cancel"):
+        return {"go on, if you can put it right": RESUME, "end the run": stop.next}
     if RESUME not in stop.next:
         first = "look into it" if stop.next.startswith("makegood ") else "put it right"
         return choices | {first: stop.next, "go on afterwards": RESUME}

@@ -98,7 +98,8 @@ def _tell(event: ev.Event, job: str, state: State) -> _Told:
         case ev.Resumed():
             return _Told(f"Resumed at {state.stage}")
         case ev.Equipped():
-            return _Told(f"Sandbox: {event.sandbox}, with {', '.join(event.offers)}")
+            mounts = f"; it mounts {', '.join(event.mounts)}" if event.mounts else ""
+            return _Told(f"Sandbox: {event.sandbox}, with {', '.join(event.offers)}{mounts}")
         case ev.Moved():
             return _Told(f"Stage: {event.to}", "milestone", "stage")
         case ev.Stopped(stop=stop):

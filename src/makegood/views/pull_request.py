@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from makegood.core.state import State
 from makegood.core.text import count, one_line, printable
@@ -11,7 +11,7 @@ from makegood.views.evidence import CriterionEvidence, evidence_of
 _MOST_NAMES = 10
 
 
-def pull_request_of(state: State) -> str:
+def pull_request_of(state: State, warnings: Sequence[str] = ()) -> str:
     assert state.charter
     evidence = evidence_of(state)
     new = [criterion for criterion in evidence.criteria if criterion.id not in state.inherited or criterion.waived]
@@ -23,6 +23,7 @@ def pull_request_of(state: State) -> str:
     parts = [
         f"# {_text(state.charter.title)}",
         _text(state.charter.summary),
+        _section("Before you merge", warnings),
         _section("Asked for", [state.brief, *state.steers]),
         _section("Changes", (f"{state.plan.units[leaf].title}. {state.works[leaf].summary}" for leaf in merged)),
         _section("Criteria", map(_criterion, new)),

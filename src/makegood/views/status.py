@@ -71,6 +71,8 @@ class Status(Value):
     choices: tuple[Choice, ...]
     branch: str | None = None  # if the work arrived as a new branch
     pull_request: str | None = None  # that branch's description, relative to the project's folder
+    warnings: tuple[str, ...] = ()  # what to know before taking the work
+    mounts: tuple[str, ...] = ()  # the host's folders that the sandbox shows, read-only
 
 
 def status_of(state: State, *, driven: bool) -> Status:
@@ -96,6 +98,8 @@ def status_of(state: State, *, driven: bool) -> Status:
         choices=choices_of(state, stop, driven=driven),
         branch=state.delivery.branch if state.delivery else None,
         pull_request=state.delivery.description if state.delivery else None,
+        warnings=state.delivery.warnings if state.delivery else (),
+        mounts=state.equipment.mounts,
     )
 
 

@@ -40,7 +40,7 @@ class Run:
 
     @cached_property
     def repo(self) -> Repo:
-        return self.project.repo(self.journal.ledger)
+        return self.project.repo(self.journal.ledger, self.journal.state)
 
     @contextmanager
     def reading(self) -> Iterator[tuple[State, bool]]:
@@ -91,6 +91,7 @@ class Run:
         with self.journal.reading():
             self.journal.write_from(lambda state: [(event, "operator") for event in words(state)])
             state = self.journal.state
+            self.project.wind_up(state)
             if state.over or state.awaiting:
                 return
             if not self._is_held():

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from makegood.core.errors import UsageError
 from makegood.core.settings import Settings
-from makegood.runtime.config import SETTINGS_FILE, load_settings
+from makegood.runtime.config import load_settings
+from makegood.runtime.consent import SETTINGS_FILE
 from makegood.runtime.folders import folder_name, inherit_settings, new_folder
 from makegood.runtime.inputs import clean_brief
 from makegood.runtime.project import NoRun, Project

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from makegood.agents import context
 from makegood.agents.desk import Desk
 from makegood.core import oracle
 from makegood.core.checks import Check, Contract, is_under
+from makegood.core.errors import WorkLost
 from makegood.core.test_files import serves_tests
 
 # A check may need a package that the project has yet to declare.
@@ -69,7 +71,8 @@ def contract(desk: Desk, snapshot: str, checks: tuple[Check, ...], start: str | 
     content = repo.with_files(content, dict.fromkeys(retired & before.keys()))
     if memory.commit:  # a check whose file was deleted would bind no more
         gone = [path for path in context.paths_of(kept) if not any(is_under(file, (path,)) for file in before)]
-        content = repo.overlay(content, memory.commit, gone)
+        with suppress(WorkLost):  # the check then fails for want of its file, which is told
+            content = repo.overlay(content, memory.commit, gone) if gone else content
     unchanged = repo.tree_of(content) == repo.tree_of(state.base)
     message = f"Add checks: {desk.charter.title}\n\n{desk.charter.summary}"
     commit = state.base if unchanged else repo.commit(content, state.base, message)

@@ -16,6 +16,7 @@ from makegood.agents.tools.packages import ADD_PACKAGES
 from makegood.agents.tools.running import SHELL
 from makegood.agents.tools.talking import GIVE_UP
 from makegood.checks import is_web
+from makegood.checks.change import change_faults
 from makegood.core import oracle
 from makegood.core.checks import Check, Contract, is_under
 from makegood.core.jobs import Contracted
@@ -42,6 +43,8 @@ def disputed(desk: Desk) -> str | None:
 
 def _submit(desk: Desk, arguments: _Contract) -> Contracted:
     snapshot, amending = desk.tree.snapshot(), disputed(desk)
+    if refused := change_faults(desk.shop.repo, desk.state.terms.settings, desk.base, snapshot):
+        raise Refusal(*refused)
     inherited = desk.state.inherited - {amending}  # their checks stand, whatever is submitted
     specs = [s for s in arguments.checks if (s.criterion == amending if amending else s.criterion not in inherited)]
     files = desk.shop.repo.files(snapshot)

@@ -14,6 +14,7 @@ from makegood.agents.tools.files import EDIT_FILE, READ_FILE, WRITE_FILE
 from makegood.agents.tools.packages import ADD_PACKAGES
 from makegood.agents.tools.running import LOOK, SHELL
 from makegood.agents.tools.talking import ASK_OPERATOR, GIVE_UP
+from makegood.checks.change import change_faults
 from makegood.core import oracle
 from makegood.core.checks import all_under, is_under
 from makegood.core.jobs import Blocked, Built, Disputed
@@ -47,7 +48,8 @@ class _BlockedOn(Arguments):
 def _submit(desk: Desk, arguments: _Work) -> Built:
     snapshot = desk.tree.snapshot()
     files = desk.shop.repo.files(snapshot)
-    faults = [fault for spec in arguments.checks for fault in spec.faults(files)]
+    faults = change_faults(desk.shop.repo, desk.state.terms.settings, desk.base, snapshot)
+    faults += [fault for spec in arguments.checks for fault in spec.faults(files)]
     checks = [in_its_runner(desk, spec.as_check("builder")) for spec in arguments.checks]
     faults += [
         f"A check of kind {check.kind} cannot run here." for check in checks if not oracle.can_run(desk.state, check)

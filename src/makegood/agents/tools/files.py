@@ -155,6 +155,8 @@ def _opened(desk: Desk, name: str, *, writing: bool = False) -> Iterator[Path]:
         relative = path.relative_to(root)
         if writing and ".git" in (part.casefold() for part in relative.parts):
             raise Refusal("The system keeps the history. Write nothing under .git.")
+        if writing and (submodule := desk.tree.submodule_of(relative.as_posix())):
+            raise Refusal(f"{submodule} is a submodule: another repository, which this run cannot change.")
         contract = desk.state.contract
         if writing and contract and desk.job.role != "architect" and is_under(relative.as_posix(), contract.frozen):
             raise Refusal(f"{name} is frozen: it belongs to the checks. If a check is wrong, use dispute_check.")

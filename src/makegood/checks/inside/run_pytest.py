@@ -103,6 +103,7 @@ def _native_arguments(task: Task) -> list[str]:
     arguments = ["-c", str(settings), "--rootdir", task.root, "--maxfail=0", "--continue-on-collection-errors"]
     arguments += ["-qq", "--no-summary", "--color=no", "-o", f"cache_dir={os.environ['TMPDIR']}/pytest-cache"]
     arguments += [option for plugin, option in (("xdist", "-n0"), ("pytest_cov", "--no-cov")) if find_spec(plugin)]
+    arguments += [f"--ignore={root / path}" for path in task.left_out]
     admit_project(task)  # its settings may name a plugin of its own
     sys.argv = ["pytest"]
     return [*arguments, *(f"./{path}" for path in ([task.path] if task.path else task.files))]

@@ -31,6 +31,7 @@ class Task:
     native: bool = False  # with the project's own settings and plugins
     runner: str = ""  # of a suite
     files: list[str] = field(default_factory=list)  # of a suite; none means whatever the runner finds
+    left_out: list[str] = field(default_factory=list)  # of a suite: files that it must not run
 
     def write(self) -> None:
         Path(self.folder, _TASK).write_text(json.dumps(asdict(self)))

@@ -101,6 +101,12 @@ class Mailbox:
         if earlier and earlier.request != slot.request:
             self._request_file(earlier).unlink(missing_ok=True)
 
+    def withdraw(self) -> None:
+        """Every request, since nobody will read its reply."""
+        with self.locked():
+            for file in (*self.folder.glob("*.slot.json"), *self.folder.glob("*.request.json")):
+                file.unlink()
+
     def image(self, name: str) -> Path:
         return self.folder / f"{digest(name)}.png"
 

@@ -25,6 +25,7 @@ class Card(Value):
     offers: frozenset[str]
     programs: frozenset[str]  # the others that run inside
     providers: frozenset[str]  # those that it has a key for
+    mounts: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, sandbox: Sandbox, slots: int) -> "Card":
@@ -37,6 +38,7 @@ class Card(Value):
             slots=slots,
             name=sandbox.name,
             offers=sandbox.offers,
+            mounts=sandbox.mounts,
             programs=frozenset(found - PROVED - sandbox.lacks(found)),
             providers=frozenset(
                 name
@@ -48,7 +50,7 @@ class Card(Value):
     @property
     def pool(self) -> str:
         """The queue that it shares with every worker that is just like it."""
-        facts = [sorted(value) if isinstance(value, frozenset) else value for _, value in self]
+        facts = [sorted(value) if isinstance(value, frozenset) else value for name, value in self if name != "mounts"]
         return f"pool-{hashlib.sha256(repr(facts).encode()).hexdigest()[:12]}"
 
     def under(self, settings: Settings) -> "Card":

@@ -8,6 +8,7 @@ from typing import Self
 
 from makegood.core import events as ev
 from makegood.core.charter import Charter
+from makegood.core.errors import RESUME
 from makegood.core.stages import Stop
 from makegood.core.state import OpenJob, State
 from makegood.runtime.equipment import Machine, equipped
@@ -134,7 +135,8 @@ class Dispatch:
             return
         returned = [fault.evidence for fault in state.faults if state.unfit and fault.mechanism == "worker_unfit"]
         sentence = " ".join([f"No worker took {open_job.job.id}: {why}.", *returned[-1:], _REMEDY])
-        stop = Stop(stage=state.stage, mechanism="no_worker", sentence=sentence)
+        alone = f"{RESUME} --set database.own_jobs=none" if self._settings.database.own_jobs == 0 else RESUME
+        stop = Stop(stage=state.stage, mechanism="no_worker", sentence=sentence, next=alone)
         self._write(open_job, ev.JobPaused(delivery=open_job.delivery, stop=stop))
 
     def _tell(self, open_job: OpenJob, text: str) -> None:

@@ -1,0 +1,72 @@
+"""`trust`, and the same question when a run that is started at a terminal needs it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+
+from makegood.cli.options import AsJson, Folder
+from makegood.cli.screen import Screen, facing, print_json
+
+T = TypeVar("T")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(trust)
+
+
+def trust(
+    folder: Folder = Path(),
+    revoke: Annotated[bool, typer.Option("--revoke", help="Take your consent back.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Allow what a repository's makegood.toml asks for.
+
+    Your consent is kept outside the project, and lapses when those settings change.
+    """
+    from makegood.runtime import config, consent
+    from makegood.runtime.typed_files import expanded
+
+    with facing(folder, as_json) as screen:
+        folder = expanded(folder)
+        settings = {} if revoke else config.filed(folder)
+        asked = consent.widenings(settings)
+        if revoke:
+            consent.withdraw_consent(folder)
+            screen.say("Your consent is taken back. A run that has begun keeps its settings.")
+        elif asked:
+            consent.give_consent(folder, settings)
+            screen.bullets(f"{consent.SETTINGS_FILE} asks for", [str(each) for each in asked])
+            screen.gap()
+            screen.say("Allowed, until these change. To take it back:", label=("✓ ", "green"))
+            screen.command(screen.aimed("makegood trust --revoke"))
+        else:
+            screen.say(f"No {consent.SETTINGS_FILE} here asks for anything that needs your consent.")
+        if as_json:
+            print_json({"trusted": asked})
+
+
+def with_consent(folder: Path, start: Callable[[], T]) -> T:
+    """Consent is missed before anything is started, so `start` can be called again. `--yes` does not give it."""
+    from makegood.cli.keyboard import Keyboard
+    from makegood.runtime import consent
+
+    try:
+        return start()
+    except consent.NeedsConsent as needed:
+        if not Keyboard.is_at_hand():
+            raise
+        screen = Screen(folder, stderr=True)
+        asked = [str(each) for each in consent.widenings(needed.settings)]
+        screen.bullets(f"This repository's {consent.SETTINGS_FILE} asks for", asked)
+        screen.say(("Allow that? Say yes only if you trust whoever wrote it.", "bold"))
+        keyboard = Keyboard()
+        keyboard.forget()
+        try:
+            if keyboard.ask(screen, "yes or no").casefold() not in ("y", "yes"):
+                raise
+        except EOFError:
+            raise needed from None
+        consent.give_consent(needed.folder, needed.settings)
+    return start()

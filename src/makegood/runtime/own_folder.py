@@ -1,0 +1,67 @@
+"""`.makegood` must be makegood's own: nothing in it may come from a repository, or lead out of it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from makegood.core.errors import UsageError
+from makegood.core.text import printable
+from makegood.git.disk import remove
+from makegood.git.tracking import exclude, git_folder_of, top_of, tracked
+
+NAME = ".makegood"
+# How deep to look for links in each part. Below that lie projects' own files, which may be links.
+_DEPTHS = {
+    "repo.git": 2,
+    "preview": 2,
+    "packages": 2,
+    "relay": 1,
+    "screenshots": 1,
+    "pull-requests": 1,
+    "workers": 1,
+    ".git": 1,
+}
+
+
+def require_own(folder: Path) -> None:
+    home = folder / NAME
+    if paths := tracked(folder, NAME):
+        raise UsageError(
+            printable(
+                f"git tracks {paths[0]}, and makegood keeps its own state in {home}. It uses none that came with a "
+                f"repository, so nothing was read or changed. Remove it with `git rm -r {NAME}`; "
+                f"or, if you committed your own by mistake, with `git rm -r --cached {NAME}`."
+            )
+        )
+    if link := next(_links(home), None):
+        raise UsageError(
+            printable(f"{link} is a link, and makegood follows none to its own state. Nothing was changed. Remove it.")
+        )
+
+
+@contextmanager
+def kept_from_git_clean(folder: Path) -> Iterator[None]:
+    """`git clean -fdx` and `git stash --all` pass over a nested repository, so for the time being it looks like one."""
+    marker = folder / NAME / ".git"
+    if top := top_of(folder):
+        with suppress(OSError):
+            # git no longer reads the .gitignore inside it.
+            exclude(git_folder_of(top), [os.fsencode((folder.resolve() / NAME).relative_to(top)) + b"/"])
+            for name in ("objects", "refs"):
+                (marker / name).mkdir(parents=True, exist_ok=True)
+            (marker / "HEAD").write_text("ref: refs/heads/main\n")
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            remove(marker)
+
+
+def _links(path: Path, depth: int | None = None) -> Iterator[Path]:
+    if path.is_symlink():
+        yield path
+    elif depth != 0:
+        with suppress(OSError):  # it is no folder, or a run has just removed it
+            for child in path.iterdir():
+                yield from _links(child, _DEPTHS.get(child.name, 0) if depth is None else depth - 1)
