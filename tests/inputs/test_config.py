@@ -169,3 +169,9 @@ def test_every_value_that_the_manual_names_can_be_set(load):
     assert load("", "sandbox.kind=Sandbox-Exec").sandbox.kind == "sandbox-exec"
     assert load("", "project.test=None").project.test == "none"
     assert load('project.test = "make"', "project.test=null").project.test is None
+
+
+def test_a_command_that_was_copied_with_odd_spaces_is_refused(load):
+    with pytest.raises(UsageError, match="no-break"):
+        load('project.test = "make\u00a0test"')
+    assert load("", "project.setup=echo '1\u00a0kg'").project.setup == "echo '1\u00a0kg'"

@@ -30,10 +30,12 @@ def variable(name: str, value: object) -> str | None:
 
 
 def checked(name: str, value: object) -> object:
+    if name == "project.test" and isinstance(value, str):
+        return _with_plain_spaces(value)
     if name == "project.setup" and isinstance(value, str):
-        return _command(value)
+        return _with_plain_spaces(_command(value))
     if name == "project.services" and isinstance(value, tuple):
-        return list(map(_command, value))
+        return [_with_plain_spaces(_command(service)) for service in value]
     if name == "project.mounts" and isinstance(value, tuple):
         if not all(PurePosixPath(path).is_absolute() or path.startswith("~/") for path in map(_command, value)):
             raise UsageError('should be whole paths, such as ["/opt/data", "~/fixtures"].')
@@ -47,3 +49,9 @@ def _command(text: str) -> str:
     if _KEY.search(text):
         raise UsageError(_STORED)
     return text
+
+
+def _with_plain_spaces(command: str) -> str:
+    if re.search(r"[^\S\x00-\x7f]", re.sub(r"\"[^\"]*\"|'[^']*'", "", command)):
+        raise UsageError("holds a no-break or other odd space, where a shell does not part words. Type it again.")
+    return command
