@@ -23,10 +23,10 @@ def tree(tmp_path):
 @pytest.fixture
 def use(tree):
     state = Bag(contract=Bag(frozen=("acceptance/",)))
-    desk = Bag(
+    context = Bag(
         tree=Bag(path=tree, submodule_of=lambda path: None), state=state, job=Bag(role="builder"), context_tokens=2000
     )
-    return lambda tool, **arguments: tool.act(desk, tool.parse(arguments))
+    return lambda tool, **arguments: tool.act(context, tool.parse(arguments))
 
 
 @pytest.mark.parametrize(

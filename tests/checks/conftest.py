@@ -8,7 +8,7 @@ from makegood.checks import Checker
 from makegood.core.checks import Check, Contract
 from makegood.core.settings import ProjectSettings, SandboxSettings
 from makegood.git import Repo
-from makegood.packages import Files, Supplies
+from makegood.packages import Dependencies, Files
 from makegood.sandbox import open_sandbox
 
 
@@ -25,8 +25,10 @@ class Project:
 
     def new_checker(self, seconds):
         nothing = Files((), lambda name: None)
-        supplies = Supplies(self.sandbox, ProjectSettings(), nothing, lambda: False, self.folder / "run", self.stop)
-        return Checker(self.repo, supplies, self.folder / "scratch é", self.keep, seconds, self.stop)
+        dependencies = Dependencies(
+            self.sandbox, ProjectSettings(), nothing, lambda: False, self.folder / "run", self.stop
+        )
+        return Checker(self.repo, dependencies, self.folder / "scratch é", self.keep, seconds, self.stop)
 
     def keep(self, blob):
         digest = hashlib.sha256(blob).hexdigest()

@@ -8,8 +8,8 @@ import pytest
 
 from makegood.cli.board import board
 from makegood.cli.criteria import show_criterion
+from makegood.cli.documents import branches, show_plan
 from makegood.cli.ending import show_standing, start_command
-from makegood.cli.papers import branches, show_plan
 from makegood.cli.screen import Screen
 from makegood.core import events as ev
 from makegood.core.checks import Contract

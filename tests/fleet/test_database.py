@@ -74,7 +74,7 @@ def test_the_doctor_tries_the_database(run, database):
         found = examine(Project(run.folder), Options(overrides=[f"database.url={url}"]), print)
         return next(each for each in found if each.subject == "database")
 
-    with Roster(Schema(database, "", "somebody"), card="{}"):
+    with Roster(Schema(database, "", "somebody"), profile="{}"):
         assert finding(database).sentence.endswith("answered, and has 1 worker.")
     assert not finding(f"{database}_gone").ok
 

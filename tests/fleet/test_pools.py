@@ -3,18 +3,22 @@ from collections import Counter
 import pytest
 
 from makegood.core.settings import Settings
-from makegood.runtime.fleet.card import READINESS, Card
 from makegood.runtime.fleet.needs import Needs
 from makegood.runtime.fleet.pools import Pools
+from makegood.runtime.fleet.profile import READINESS, WorkerProfile
 from makegood.runtime.version import own_version
 
-PLAIN = Card(makegood=own_version(), slots=2, name="bubblewrap", offers={"python"}, programs={"sh"}, providers=set())
-RICH = Card(**dict(PLAIN) | {"offers": {"python", "node", "browser"}, "programs": {"ffmpeg"}, "providers": {"openai"}})
+PLAIN = WorkerProfile(
+    makegood=own_version(), slots=2, name="bubblewrap", offers={"python"}, programs={"sh"}, providers=set()
+)
+RICH = WorkerProfile(
+    **dict(PLAIN) | {"offers": {"python", "node", "browser"}, "programs": {"ffmpeg"}, "providers": {"openai"}}
+)
 
 
-def pools_of(settings=None, **cards):
+def pools_of(settings=None, **profiles):
     pools = Pools(Settings.model_validate(settings or {}))
-    texts = {id: card.model_dump_json() for id, card in cards.items()} | {"driver": ""}
+    texts = {id: profile.model_dump_json() for id, profile in profiles.items()} | {"driver": ""}
     pools.update(set(texts), lambda ids: {id: texts[id] for id in ids})
     return pools
 

@@ -5,7 +5,7 @@ import pytest
 
 from makegood.core import events as ev
 from makegood.git import Repo
-from makegood.git.bundles import Courier
+from makegood.git.bundles import BundleSync
 from makegood.git.process import git
 from makegood.store.database import Schema
 from makegood.store.ledger import Ledger
@@ -21,7 +21,7 @@ def ledger(database):
 
 def elsewhere(folder, ledger):
     other = Repo.open(folder)
-    other.objects.fetch = Courier(other.objects, ledger).fetch
+    other.objects.fetch = BundleSync(other.objects, ledger).fetch
     return other
 
 
@@ -33,7 +33,7 @@ def test_a_commit_comes_with_its_history_when_it_is_first_read(repo, make, ledge
         tip = make({"count": str(number).encode()}, tip)
     unnamed = make({"secret": b"never named"}, tip)
 
-    Courier(repo.objects, ledger).send([ev.Said(message="", snapshot=tip), ev.Steered(text="f" * 40)])
+    BundleSync(repo.objects, ledger).send([ev.Said(message="", snapshot=tip), ev.Steered(text="f" * 40)])
 
     other = elsewhere(tmp_path / "other", ledger)
     assert other.diff(base, tip) == repo.diff(base, tip)
@@ -45,14 +45,14 @@ def test_a_commit_comes_with_its_history_when_it_is_first_read(repo, make, ledge
 
 def test_only_what_is_new_is_sent(repo, make, ledger):
     base = make({"large": random.Random(1).randbytes(9_000_000)})
-    courier = Courier(repo.objects, ledger)
+    sync = BundleSync(repo.objects, ledger)
 
     def stored():
         return ledger.database.run(lambda c: c.exec_driver_sql("SELECT sum(length(data)) FROM blobs").scalar())
 
-    courier.send([ev.Said(message="", snapshot=base)])
+    sync.send([ev.Said(message="", snapshot=base)])
     before = stored()
-    courier.send([ev.Said(message="", snapshot=(tip := make({"small": b"x"}, base)))])
+    sync.send([ev.Said(message="", snapshot=(tip := make({"small": b"x"}, base)))])
 
     assert before > 9_000_000
     assert stored() - before < 1000

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from makegood.git import Repo, process
-from makegood.git.trees import FILE, LINK, PROGRAM, SUBMODULE, Entry
+from makegood.git.trees import FILE, LINK, PROGRAM, SUBMODULE, TreeEntry
 
 NAMES = ["a", "a.b", "a-", "a0", "b", "é", os.fsdecode(b"\xff"), "x y", "new\nline"]
 GITS_OWN = [".git", ".GIT/x", "a/.git. /x", "GIT~1/x", "a\\.git", ".git:x", ".g\u200cit/x", ".gitx", "git~2", "x.git"]
@@ -33,7 +33,7 @@ def started(monkeypatch):
 
 def test_any_changes_give_the_tree_that_git_would_write(repo):
     rng, objects = random.Random(0), repo.objects
-    submodules = {"b/a": Entry(SUBMODULE, "1" * 40)}
+    submodules = {"b/a": TreeEntry(SUBMODULE, "1" * 40)}
     commit = objects.add_commit(by_git(repo, submodules), [], "Start")
     for _ in range(40):
         old = objects.entries(commit)
@@ -41,7 +41,7 @@ def test_any_changes_give_the_tree_that_git_would_write(repo):
         for _ in range(rng.randint(1, 5)):
             path = "/".join(rng.choices(NAMES, k=rng.randint(1, 3)))
             changes.pop(path, None)
-            changes[path] = Entry(rng.choice([FILE, PROGRAM, LINK]), objects.add_bytes(rng.randbytes(3)))
+            changes[path] = TreeEntry(rng.choice([FILE, PROGRAM, LINK]), objects.add_bytes(rng.randbytes(3)))
         # A file that would displace the submodule is passed over, so the files beside that stay too.
         added = {path: entry for path, entry in changes.items() if entry and path != "b"}
         expected = by_git(repo, {path: old[path] for path in old.keys() - changes.keys()}, added, submodules)
@@ -56,7 +56,7 @@ def test_any_changes_give_the_tree_that_git_would_write(repo):
 @pytest.mark.parametrize("mode", [FILE, LINK])
 def test_the_names_that_git_keeps_out_of_a_tree_are_kept_out(repo, mode):
     for name in GITS_OWN + MODULES:
-        tree = {name: Entry(mode, repo.objects.add_bytes(b"x"))}
+        tree = {name: TreeEntry(mode, repo.objects.add_bytes(b"x"))}
         assert repo.objects.add_tree(repo.empty_commit(), tree) == by_git(repo, tree), name
 
 

@@ -17,7 +17,7 @@ class Script:
     def __init__(self, reply):
         self.reply = reply
 
-    def answer(self, request, witness, stop):
+    def answer(self, request, recorder, stop):
         return self.reply
 
 

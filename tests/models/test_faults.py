@@ -353,7 +353,7 @@ def test_the_scripted_server_repeats_a_good_reply_and_uses_a_fault_once(chat):
     [
         events(*[{"choices": [{"delta": {"content": "and so on " * 50}}]}] * 2000),
         events(*[{"choices": [{"delta": {"reasoning_content": "hm " * 200}}]}] * 2000),
-        raw("not an event\n" * 2_000_000, content_type="text/event-stream"),
+        raw(f"{'not an event ' * 100}\n" * 20_000, content_type="text/event-stream"),
         raw("x" * 21_000_000),
     ],
     ids=range(4),

@@ -6,7 +6,7 @@ import pytest
 from support.outside import TINY
 
 import makegood
-from makegood.agents.outside import probe_agent, session
+from makegood.agents.outside import probe_agent, process
 from makegood.agents.outside.program import find_program
 from makegood.core.errors import Halt
 from makegood.core.settings import ModelSettings, SandboxSettings, Settings
@@ -62,9 +62,9 @@ def test_a_command_that_is_no_agent_stops_the_run_unpaid_and_doctor_says_the_sam
     ids=["future", "login", "echo", "silent"],
 )
 def test_an_agent_must_open_a_session(sandbox, tmp_path, monkeypatch, agent, said):
-    monkeypatch.setattr(session, "_LAST_WORDS_SECONDS", 0)
+    monkeypatch.setattr(process, "_LAST_WORDS_SECONDS", 0)
     if "sleep" in agent:
-        monkeypatch.setattr(session, "START_SECONDS", 0.2)
+        monkeypatch.setattr(process, "START_SECONDS", 0.2)
     settings = Settings(models=ModelSettings(builder=agent))
     with pytest.raises(Halt, match=said):
         probe_agent(*settings.models.agents(), sandbox, settings, tmp_path, threading.Event())

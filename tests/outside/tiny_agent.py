@@ -22,14 +22,14 @@ def ask(messages):
         return json.load(response)["choices"][0]["message"]
 
 
-def is_allowed(session, id):
+def is_allowed(process, id):
     options = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("reject_once", "allow_once")]
-    params = {"sessionId": session, "toolCall": {"toolCallId": id}, "options": options}
+    params = {"sessionId": process, "toolCall": {"toolCallId": id}, "options": options}
     send(id=id, method="session/request_permission", params=params)
     return json.loads(sys.stdin.readline())["result"]["outcome"].get("optionId") == "allow_once"
 
 
-def work(session, prompt):
+def work(process, prompt):
     messages = [{"role": "system", "content": "You are tiny."}, {"role": "user", "content": prompt}]
     while True:
         if FAULT == "asks-twice":
@@ -38,7 +38,7 @@ def work(session, prompt):
         if not reply.get("tool_calls"):
             return {"stopReason": "end_turn"}
         for call in reply["tool_calls"]:
-            assert is_allowed(session, call["id"])
+            assert is_allowed(process, call["id"])
             command = json.loads(call["function"]["arguments"])["command"]
             done = subprocess.run(["bash", "-c", command], stdin=subprocess.DEVNULL, capture_output=True, text=True)
             if done.returncode == 99:

@@ -6,10 +6,10 @@ import pytest
 from support.registry import Registry
 
 from makegood.core.settings import ProjectSettings, SandboxSettings
-from makegood.packages import Files, Supplies
+from makegood.packages import Dependencies, Files
 from makegood.sandbox import Command, open_sandbox
-from makegood.sandbox.ladder import RUNGS, prove
-from makegood.sandbox.rungs import Unusable
+from makegood.sandbox.backends import LINUX_BACKENDS, prove
+from makegood.sandbox.linux import Unusable
 
 
 class Checkout:
@@ -21,7 +21,7 @@ class Checkout:
         self.write(files)
         base = Files((), lambda name: None).edited(base or {})
         records, stop = folder / "run", threading.Event()
-        self.supplies = Supplies(sandbox, ProjectSettings(**settings), base, lambda: allowed, records, stop)
+        self.dependencies = Dependencies(sandbox, ProjectSettings(**settings), base, lambda: allowed, records, stop)
 
     def write(self, files):
         for name, text in files.items():
@@ -32,11 +32,11 @@ class Checkout:
         return (self.tree / name).read_text()
 
     def add(self, python=(), npm=(), **options):
-        return self.supplies.add(self.tree, python, npm, **options)
+        return self.dependencies.add(self.tree, python, npm, **options)
 
     @property
     def environment(self):
-        return self.supplies.environment(self.tree)
+        return self.dependencies.environment(self.tree)
 
     def sh(self, script):
         environment = self.environment
@@ -61,18 +61,18 @@ def sandbox_on(tmp_path_factory):
     settings, scratch = SandboxSettings(browser="off"), tmp_path_factory.mktemp("sandbox")
 
     @functools.cache
-    def sandbox_on(rung):
+    def sandbox_on(backend):
         try:
-            return prove(RUNGS[rung](), settings, scratch) if rung else open_sandbox(settings, scratch)
+            return prove(LINUX_BACKENDS[backend](), settings, scratch) if backend else open_sandbox(settings, scratch)
         except Unusable as reason:
-            pytest.skip(f"{rung}: {reason}")
+            pytest.skip(f"{backend}: {reason}")
 
     return sandbox_on
 
 
 @pytest.fixture
 def checkout(sandbox_on, registry, tmp_path):
-    def checkout(files=None, *, rung=None, run="run", **options):
-        return Checkout(sandbox_on(rung), tmp_path / run, files or {}, **options)
+    def checkout(files=None, *, backend=None, run="run", **options):
+        return Checkout(sandbox_on(backend), tmp_path / run, files or {}, **options)
 
     return checkout

@@ -5,7 +5,7 @@ import pytest
 
 from makegood.git import Repo
 from makegood.packages import Files, Unavailable, forbidding_words
-from makegood.packages.declared import npm_want, python_want
+from makegood.packages.declared import npm_requirement, python_requirement
 from makegood.packages.declaring import declaring
 from makegood.packages.manifests import read_declared
 
@@ -47,7 +47,7 @@ PYPROJECT = """
 )
 def test_the_usual_files_are_read(texts, wanted):
     declared = read_declared(files(texts))
-    assert (set(map(str, declared.wants)), declared.faults) == (wanted, [])
+    assert (set(map(str, declared.requirements)), declared.faults) == (wanted, [])
 
 
 @pytest.mark.parametrize(
@@ -89,13 +89,13 @@ def test_a_manifest_that_links_outside_is_not_read(checkout, tmp_path):
 
 
 def test_declaring_keeps_the_rest_of_the_file():
-    want = python_want("a==2")
+    requirement = python_requirement("a==2")
     old = {"requirements.txt": "# mine\nA>=1  # old\nb"}
-    assert declaring(files(old), want, dev=False) == {"requirements.txt": "# mine\na==2\nb\n"}
+    assert declaring(files(old), requirement, dev=False) == {"requirements.txt": "# mine\na==2\nb\n"}
     old = {"pyproject.toml": '[project]  # mine\nname = "x"\ndependencies = ["b"]\n'}
     new = '[project]  # mine\nname = "x"\ndependencies = [\n    "b",\n    "a==2",\n]\n'
-    assert declaring(files(old), want, dev=False) == {"pyproject.toml": new}
-    assert read_declared(files(declaring(files(old), want, dev=True))).wants[-1].for_developers
+    assert declaring(files(old), requirement, dev=False) == {"pyproject.toml": new}
+    assert read_declared(files(declaring(files(old), requirement, dev=True))).requirements[-1].for_developers
 
 
 @pytest.mark.parametrize(
@@ -104,9 +104,9 @@ def test_declaring_keeps_the_rest_of_the_file():
 def test_declaring_a_package_again_keeps_its_extras_and_its_marker(name, text):
     old = files({name: text.format('a[binary]>=1; python_version >= "3"')})
 
-    new = declaring(old, python_want("a[pool]==2"), dev=False)
+    new = declaring(old, python_requirement("a[pool]==2"), dev=False)
 
-    assert list(map(str, read_declared(old.edited(new)).wants)) == ["a[binary,pool]==2"]
+    assert list(map(str, read_declared(old.edited(new)).requirements)) == ["a[binary,pool]==2"]
     assert "python_version >= " in new[name]
 
 
@@ -126,14 +126,14 @@ def test_two_additions_merge_unless_they_disagree(tmp_path, base):
     start = repo.with_files(repo.empty_commit(), {name: text.encode() for name, text in base.items()})
 
     def adding(name, version):
-        edits = declaring(files(base), python_want(f"{name}=={version}"), dev=False)
-        edits |= declaring(files(base), npm_want(name, version), dev=False)
+        edits = declaring(files(base), python_requirement(f"{name}=={version}"), dev=False)
+        edits |= declaring(files(base), npm_requirement(name, version), dev=False)
         return repo.with_files(start, {name: text.encode() for name, text in edits.items()})
 
     merged = repo.merge(start, adding("a", "1"), adding("b", "2"))
     assert merged.conflicts == ()
     declared = read_declared(Files(repo.files(merged.commit), lambda name: repo.read(merged.commit, name)))
-    assert {"a==1", "b==2", "a@1", "b@2"} <= set(map(str, declared.wants))
+    assert {"a==1", "b==2", "a@1", "b@2"} <= set(map(str, declared.requirements))
     assert len(repo.merge(start, adding("a", "1"), adding("a", "2")).conflicts) == 2
 
 

@@ -58,14 +58,14 @@ def test_a_package_is_installed_declared_and_read_only(checkout, registry, cache
         assert f":{registry.port}".encode() not in file.read_bytes()
 
 
-@pytest.mark.parametrize("rung", ["bubblewrap", "landlock"])
-def test_source_is_built_with_no_network_home_or_login(checkout, registry, tmp_path, monkeypatch, rung):
+@pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
+def test_source_is_built_with_no_network_home_or_login(checkout, registry, tmp_path, monkeypatch, backend):
     monkeypatch.setenv("HOME", str(tmp_path))
     (private := tmp_path / "diary").write_text("mine")
     registry.wheel("helper", "1.0")
     files = backend(PRYING.format(port=registry.port, private=str(private)), ["helper"])
     registry.source("prying", "1.0", files | {"prying-1.0-py3-none-any.whl": wheel("prying", "1.0", {})})
-    project = checkout({"requirements.txt": "prying\n"}, rung=rung)
+    project = checkout({"requirements.txt": "prying\n"}, backend=backend)
     assert json.loads(project.sh("python3 -m prying")) == {"login": False, "network": False, "home": False}
 
 
@@ -94,7 +94,7 @@ def test_a_registry_that_does_not_answer_is_a_stop(checkout, registry, monkeypat
     if fault == "login":
         monkeypatch.setenv("PIP_INDEX_URL", f"http://127.0.0.1:{registry.port}/simple/")
     with pytest.raises(Halt) as stop:
-        checkout(rung="landlock without namespaces" if fault == "down" else None).add(["greet"])
+        checkout(backend="landlock without namespaces" if fault == "down" else None).add(["greet"])
     assert stop.value.mechanism == "registry_unreachable"
     assert "127.0.0.1" not in stop.value.sentence
     assert bool(registry.requests) == (fault != "closed")

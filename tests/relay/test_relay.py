@@ -14,7 +14,7 @@ import makegood
 from makegood.cli.relay import app
 from makegood.core.errors import Interrupted, UsageError
 from makegood.core.messages import Prompt, Request, Result, ToolSpec
-from makegood.models.relay import Desk, Relay
+from makegood.models.relay import Inbox, Relay
 
 SHELL = ToolSpec(name="shell", description="Runs it.", parameters={"properties": {"command": {"type": "string"}}})
 SUBMIT = ToolSpec(name="submit", description="Ends the job.", parameters={})
@@ -116,7 +116,7 @@ def test_no_job_is_given_to_two(run):
     for number in range(3):
         run.ask(first(f"builder/u{number}/1"))
     with ThreadPoolExecutor(8) as pool:
-        offers = list(pool.map(lambda name: Desk(run.folder, name).next(), "abcdefgh"))
+        offers = list(pool.map(lambda name: Inbox(run.folder, name).next(), "abcdefgh"))
     assert sorted(offer.view.job for offer in offers if offer.view) == [f"builder/u{n}/1" for n in range(3)]
 
 
@@ -168,14 +168,14 @@ def test_the_commands_load_nothing_heavy():
 @pytest.mark.parametrize("going", [True, False])
 def test_a_cancelled_run_withdraws_its_requests(tmp_path, going):
     argv = [sys.executable, "-m", "makegood", "build", "A game.", "--model=relay", f"--dir={tmp_path}"]
-    desk = Desk(tmp_path / ".makegood" / "relay")
+    inbox = Inbox(tmp_path / ".makegood" / "relay")
     with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as driver:
-        assert desk.next(wait=60).view
+        assert inbox.next(wait=60).view
         if not going:
             driver.kill()
             driver.wait()
         makegood.cancel(tmp_path)
 
-    assert desk.next().view is None
+    assert inbox.next().view is None
     with pytest.raises(UsageError, match="No request is waiting"):
-        desk.reply("Hello.")
+        inbox.reply("Hello.")

@@ -21,7 +21,7 @@ from makegood.rounds.queries import ask_ledger
 from makegood.runtime.preview import AppEnded, preview
 from makegood.runtime.project import Project
 from makegood.runtime.verification import verify
-from makegood.sandbox.ladder import RUNGS
+from makegood.sandbox.backends import LINUX_BACKENDS
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +144,9 @@ def test_verifying_fails_on_a_commit_that_does_not_work(delivered, monkeypatch):
 
 
 def test_verifying_fails_where_a_check_cannot_run(delivered, monkeypatch):
-    monkeypatch.setattr("makegood.sandbox.ladder.RUNGS", {"landlock": RUNGS["landlock without namespaces"]})
+    monkeypatch.setattr(
+        "makegood.sandbox.backends.LINUX_BACKENDS", {"landlock": LINUX_BACKENDS["landlock without namespaces"]}
+    )
 
     verification = verify(Project(delivered.folder))
 

@@ -11,8 +11,8 @@ from support.instrument import command
 
 from makegood.core.errors import UsageError
 from makegood.core.settings import Settings
+from makegood.rounds.comparison import history_of
 from makegood.rounds.experiment import read_experiment, tetris
-from makegood.rounds.history import history_of
 from makegood.rounds.log import Log
 from makegood.rounds.privacy import chosen, masker
 from makegood.rounds.row import Row, Sighting

@@ -87,7 +87,7 @@ def test_a_fault_of_ours_ends_in_a_stop_wherever_it_is_and_the_run_goes_on(run, 
     def ends_a_job(ledger, run, events, *_):
         return any(isinstance(event, ev.JobEnded) for event in events)
 
-    class Attendant:
+    class Observer:
         look = failing(lambda *_: False, lambda _, journal: journal.state.stage == "planning")
 
     def assert_bug(status, stage):
@@ -102,7 +102,7 @@ def test_a_fault_of_ours_ends_in_a_stop_wherever_it_is_and_the_run_goes_on(run, 
     with monkeypatch.context() as patch:
         patch.setattr(driver, "decide", failing(driver.decide, lambda state: state.stage == "planning"))
         assert_bug(run.resume(), "planning")
-    assert_bug(runs.resume(Project(run.folder), runs.Options(), Attendant()), "planning")
+    assert_bug(runs.resume(Project(run.folder), runs.Options(), Observer()), "planning")
 
     run.assert_completed(run.resume())
     assert [len(run.seen(role)) for role in ("interviewer", "architect")] == [2, 1]

@@ -13,7 +13,7 @@ from makegood.core.existing import Memory
 from makegood.core.jobs import Job
 from makegood.core.settings import ProjectSettings, SandboxSettings, Settings
 from makegood.git import Repo
-from makegood.packages import Files, Supplies
+from makegood.packages import Dependencies, Files
 from makegood.runtime.survey import survey
 from makegood.sandbox import open_sandbox
 
@@ -58,8 +58,8 @@ def surveyed(sandbox, folder, files, command=None):
     """With a time limit that no suite meets."""
     repo, stop, project = Repo.open(folder / "repo"), threading.Event(), ProjectSettings(test=command)
     base = repo.with_files(repo.empty_commit(), {path: text.encode() for path, text in files.items()})
-    supplies = Supplies(sandbox, project, Files((), lambda name: None), lambda: False, folder / "run", stop)
-    checker = Checker(repo, supplies, folder / "checks", bytes.decode, 60, stop)
+    dependencies = Dependencies(sandbox, project, Files((), lambda name: None), lambda: False, folder / "run", stop)
+    checker = Checker(repo, dependencies, folder / "checks", bytes.decode, 60, stop)
     terms = SimpleNamespace(settings=Settings(project=project))
     state = SimpleNamespace(memory=Memory(), terms=terms, bounds=Bounds(check_seconds=0.01))
     journal = SimpleNamespace(state=state, ledger=SimpleNamespace(text=str), write=lambda *_: None)

@@ -14,8 +14,8 @@ from support.server import Step, call, calls, error, keep_alive, say, write
 from makegood.core import events as ev
 from makegood.runtime import runs
 from makegood.runtime.project import Project
-from makegood.sandbox import ladder
-from makegood.sandbox.rungs import Unusable
+from makegood.sandbox import backends
+from makegood.sandbox.linux import Unusable
 
 BAD_KEY = error(401, "authentication_error", f"Incorrect API key provided: {KEY}")
 DOWN = error(503, "server_error", "Service unavailable.")
@@ -93,7 +93,7 @@ def test_nothing_is_paid_for_until_a_sandboxed_command_has_run(run, monkeypatch)
         raise Unusable("it is not installed")
 
     with monkeypatch.context() as machine:
-        machine.setattr(ladder, "RUNGS", {"bubblewrap": absent})
+        machine.setattr(backends, "LINUX_BACKENDS", {"bubblewrap": absent})
         stop = run.build().stop
     assert (stop.mechanism, stop.stage) == ("sandbox_unavailable", "intake")
     assert not run.seen()
@@ -146,7 +146,7 @@ def test_a_key_never_reaches_the_relays_files(run, monkeypatch):
             return False
 
     options = runs.Options("scripted", run.server.url, ["models.architect=relay"], {"done": story.DONE}, yes=True)
-    assert runs.build(project, story.BRIEF, options, attendant=Onlooker()).state == "cancelled"
+    assert runs.build(project, story.BRIEF, options, observer=Onlooker()).state == "cancelled"
     assert KEY.encode() not in stored[0]
     assert not run.state.waits
 

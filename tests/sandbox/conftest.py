@@ -5,8 +5,8 @@ import pytest
 
 from makegood.core.settings import SandboxSettings
 from makegood.sandbox import Command
-from makegood.sandbox.ladder import RUNGS, prove
-from makegood.sandbox.rungs import Unusable
+from makegood.sandbox.backends import LINUX_BACKENDS, prove
+from makegood.sandbox.linux import Unusable
 
 
 @pytest.fixture(scope="session")
@@ -16,24 +16,24 @@ def proved(tmp_path_factory):
     @functools.cache
     def proved(name, **settings):
         try:
-            return prove(RUNGS[name](), SandboxSettings(**settings), scratch)
+            return prove(LINUX_BACKENDS[name](), SandboxSettings(**settings), scratch)
         except Unusable as reason:
             pytest.skip(f"{name}: {reason}")
 
     return proved
 
 
-@pytest.fixture(params=RUNGS)
-def rung(request):
+@pytest.fixture(params=LINUX_BACKENDS)
+def backend(request):
     return request.param
 
 
 @pytest.fixture
-def sandbox(proved, rung):
-    return proved(rung)
+def sandbox(proved, backend):
+    return proved(backend)
 
 
-@pytest.fixture(params=[name for name in RUNGS if name != "unconfined"])
+@pytest.fixture(params=[name for name in LINUX_BACKENDS if name != "unconfined"])
 def confined(proved, request):
     return proved(request.param)
 

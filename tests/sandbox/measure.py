@@ -7,13 +7,13 @@ from pathlib import Path
 
 from makegood.core.settings import SandboxSettings
 from makegood.sandbox import Command
-from makegood.sandbox.ladder import RUNGS, prove
-from makegood.sandbox.rungs import Unusable
+from makegood.sandbox.backends import LINUX_BACKENDS, prove
+from makegood.sandbox.linux import Unusable
 
 
 def measure(name, folder):
     before = sum(os.times()[:4])
-    sandbox = prove(RUNGS[name](), SandboxSettings(), folder / "scratch")
+    sandbox = prove(LINUX_BACKENDS[name](), SandboxSettings(), folder / "scratch")
     opening = sum(os.times()[:4]) - before
     (folder / "tree").mkdir()
     seconds = [sandbox.run(Command(["true"], folder / "tree", 10)).seconds for _ in range(50)]
@@ -22,7 +22,7 @@ def measure(name, folder):
 
 
 if __name__ == "__main__":
-    for name in RUNGS:
+    for name in LINUX_BACKENDS:
         with tempfile.TemporaryDirectory() as folder:
             try:
                 print(f"{name}: {measure(name, Path(folder))}")

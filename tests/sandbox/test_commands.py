@@ -107,10 +107,11 @@ def test_stop_interrupts(sandbox, sh, tree, survivors):
 def test_nothing_outlives_a_killed_makegood(sandbox, tree, tmp_path, survivors):
     code = """
 import pathlib, sys
-from makegood.sandbox import Command, ladder
+from makegood.sandbox import Command
+from makegood.sandbox import backends
 name, scratch, tree, script = sys.argv[1:]
-ladder.PROBES.clear()
-sandbox = ladder.prove(ladder.RUNGS[name](), ladder.SandboxSettings(), pathlib.Path(scratch))
+backends.PROBES.clear()
+sandbox = backends.prove(backends.LINUX_BACKENDS[name](), backends.SandboxSettings(), pathlib.Path(scratch))
 sandbox.run(Command(["sh", "-c", script], pathlib.Path(tree), 100))
 """
     argv = [sys.executable, "-c", code, sandbox.name, tmp_path, tree, FAMILY + "wait"]

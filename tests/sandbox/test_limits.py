@@ -6,8 +6,8 @@ import pytest
 
 
 @pytest.fixture
-def tight(proved, rung):
-    return proved(rung, memory_mb=64, disk_mb=4, processes=24)
+def tight(proved, backend):
+    return proved(backend, memory_mb=64, disk_mb=4, processes=24)
 
 
 def test_endless_output_is_ended_in_fixed_memory(tight, sh):

@@ -11,8 +11,8 @@ import pytest
 
 from makegood.core.errors import Halt
 from makegood.core.settings import SandboxSettings
-from makegood.sandbox import Command, install_command, ladder, macos, open_sandbox
-from makegood.sandbox.view import Entry
+from makegood.sandbox import Command, backends, install_command, macos, open_sandbox
+from makegood.sandbox.view import Mount
 
 CONFINES_NOTHING = '#!/bin/sh\nwhile [ "$1" = -p ] || [ "$1" = -D ]; do shift 2; done\nexec "$@"\n'
 AWKWARD = ['/Users/a "b"/x', '/x")) (allow default) ;', "/back\\slash\nnew line", "/été=1/{path}", "/-D"]
@@ -24,27 +24,27 @@ def mac(monkeypatch, tmp_path):
     stand_in.write_text(CONFINES_NOTHING)
     stand_in.chmod(0o755)
     monkeypatch.setattr(macos, "SANDBOX_EXEC", stand_in)
-    monkeypatch.setattr(ladder, "sys", type("Mac", (), {"platform": "darwin"}))
+    monkeypatch.setattr(backends, "sys", type("Mac", (), {"platform": "darwin"}))
     monkeypatch.delattr(os, "memfd_create")
     monkeypatch.setattr("makegood.sandbox.usage.children", lambda pid: [])  # as it finds, with no /proc
     return stand_in
 
 
-def entries(paths):
-    return [Entry("write", Path(path), Path(path)) for path in paths]
+def mounts(paths):
+    return [Mount("write", Path(path), Path(path)) for path in paths]
 
 
 def test_paths_are_parameters_and_never_change_the_profile():
-    option, profile, *parameters = macos.arguments(entries(AWKWARD))
+    option, profile, *parameters = macos.arguments(mounts(AWKWARD))
 
-    assert (option, profile) == tuple(macos.arguments(entries(["/plain"] * len(AWKWARD)))[:2])
+    assert (option, profile) == tuple(macos.arguments(mounts(["/plain"] * len(AWKWARD)))[:2])
     assert set(parameters[::2]) == {"-D"}
     given = dict(parameter.split("=", 1) for parameter in parameters[1::2])
     assert [given[name] for name in re.findall(r'\(param "(\w+)"\)', profile)] == AWKWARD
 
 
 def test_the_profile_denies_by_default_and_has_no_network_unless_it_is_named(mac):
-    view = [Entry(access, Path(path), Path(path)) for access, path in [("read", "/usr"), ("hide", "/usr/me")]]
+    view = [Mount(access, Path(path), Path(path)) for access, path in [("read", "/usr"), ("hide", "/usr/me")]]
     closed, shared = (profile_of(macos.sandbox_exec(), view), profile_of(macos.sandbox_exec_with_loopback(), view))
 
     assert closed.startswith("(version 1)\n(deny default)\n")
@@ -56,8 +56,8 @@ def test_the_profile_denies_by_default_and_has_no_network_unless_it_is_named(mac
     assert shared.count("(") == shared.count(")")
 
 
-def profile_of(rung, view):
-    argv = rung.argv(view, Path("/tree"), 3)
+def profile_of(backend, view):
+    argv = backend.argv(view, Path("/tree"), 3)
     return argv[argv.index("-p") + 1]
 
 
@@ -108,9 +108,9 @@ def test_a_mac_is_told_to_use_its_own_tools(monkeypatch):
     ],
     ids=["command", "api", "clone"],
 )
-def test_windows_is_pointed_to_wsl(entry):
+def test_windows_is_pointed_to_wsl(mount):
     windows = "import runpy, shutil, subprocess, sys; sys.platform = 'win32'; sys.modules['fcntl'] = None"
-    ended = subprocess.run([sys.executable, "-c", f"{windows}; {entry}", "status"], capture_output=True, text=True)
+    ended = subprocess.run([sys.executable, "-c", f"{windows}; {mount}", "status"], capture_output=True, text=True)
 
     assert ended.returncode
     assert "WSL 2" in ended.stderr.splitlines()[-1] + ended.stderr.splitlines()[0]

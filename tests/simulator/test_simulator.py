@@ -8,7 +8,7 @@ from simulator.simulation import simulate
 from makegood.core import decide as deciding
 from makegood.core import events as ev
 from makegood.core import oracle, plan_rules
-from makegood.core.decide import executing, wants
+from makegood.core.decide import actions, executing
 from makegood.core.fold import operator, planning
 from makegood.core.jobs import Unfinished
 from makegood.core.plan import Plan
@@ -53,7 +53,7 @@ def assert_caught(message):
 
 def test_it_catches_a_replan_that_is_requested_and_refused_for_ever_at_the_cap(monkeypatch):
     def replan(state, failures):
-        for want in wants.replan(state, failures):
+        for want in actions.replan(state, failures):
             yield want if isinstance(want, ev.Event) else ev.PanelSkipped(reason="A replan was requested, and refused.")
 
     monkeypatch.setattr(executing, "replan", replan)

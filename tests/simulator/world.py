@@ -9,7 +9,7 @@ from simulator.planners import plan_level
 from makegood.core import oracle
 from makegood.core.charter import Charter, Criterion, Question, Verdict
 from makegood.core.checks import Baseline, Check, Contract, Record
-from makegood.core.existing import Ground, Memory, Survey
+from makegood.core.existing import BaseProject, Memory, Survey
 from makegood.core.jobs import (
     Blocked,
     Built,
@@ -55,7 +55,11 @@ class World:
             (0, check.id) for check in (_SUITE, *checks) if check is _SUITE or rng.random() < 0.8
         )
         memory = Memory(criteria=criteria, checks=checks, done=rng.choice([None, "Tests pass."]))
-        return {"ground": Ground(), "memory": memory, "retired": tuple(c.id for c in criteria if rng.random() < 0.2)}
+        return {
+            "ground": BaseProject(),
+            "memory": memory,
+            "retired": tuple(c.id for c in criteria if rng.random() < 0.2),
+        }
 
     def _survey(self, state, job):
         return Surveyed(survey=Survey(baseline=Baseline(commit=BASE), suites=(self._record(_SUITE, BASE, True),)))

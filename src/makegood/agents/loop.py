@@ -7,12 +7,12 @@ another process. A bound ends a job with an outcome, never with an exception.
 import time
 from typing import Any, Literal
 
-from makegood.agents import history, prompts
-from makegood.agents.desk import Desk
+from makegood.agents import condensing, prompts
+from makegood.agents.context import JobContext
+from makegood.agents.recorder import JobRecorder
 from makegood.agents.repeats import Repeats
 from makegood.agents.role import Refusal, Role, Seen, Suspended, Tool
 from makegood.agents.steering import unheard
-from makegood.agents.witness import JobWitness
 from makegood.core import events as ev
 from makegood.core.errors import Interrupted
 from makegood.core.jobs import Outcome, Unfinished
@@ -26,12 +26,12 @@ _TOO_LONG = "its conversation does not fit, even condensed. Raise bounds.context
 
 
 class Conversation:
-    def __init__(self, desk: Desk, role: Role) -> None:
-        self.desk = desk
+    def __init__(self, context: JobContext, role: Role) -> None:
+        self.context = context
         self.role = role
-        self.transcript = desk.transcript
-        self.turns = desk.bounds.turns_for(desk.job.role)
-        self.repeats = Repeats(desk.bounds.repeats, desk.shop.repo.tree_of)
+        self.transcript = context.transcript
+        self.turns = context.bounds.turns_for(context.job.role)
+        self.repeats = Repeats(context.bounds.repeats, context.services.repo.tree_of)
 
     def run(self) -> Outcome | Suspended:
         transcript = self.transcript
@@ -47,21 +47,21 @@ class Conversation:
 
     def _open(self) -> None:
         if not self.transcript.messages:
-            system, opening = prompts.render(self.role, self.desk)
-            self.transcript.open(system, opening, self.desk.tree.snapshot())
+            system, opening = prompts.render(self.role, self.context)
+            self.transcript.open(system, opening, self.context.tree.snapshot())
 
     def _tools(self, turn: int) -> dict[str, Tool[Any]]:
         """What the reply of this turn, counted from 1, may call."""
         return {
             tool.name: tool
             for tool in self.role.tools
-            if tool.offered(self.desk)
+            if tool.offered(self.context)
             and (tool.ends or (turn < self.turns and tool.name not in self.repeats.withdrawn))
         }
 
     def _carry_out(self, call: Call) -> Outcome | Suspended | None:
-        desk, began = self.desk, time.monotonic()
-        if desk.shop.stop.is_set():
+        context, began = self.context, time.monotonic()
+        if context.services.stop.is_set():
             raise Interrupted
         tools = self._tools(self.transcript.turns)
         tool = tools.get(call.name)
@@ -70,7 +70,7 @@ class Conversation:
                 raise Refusal(call.fault)
             if not tool:
                 raise Refusal(f"`{call.name}` is not on offer. You have: {', '.join(tools)}.")
-            result = tool.act(desk, tool.parse(call.arguments))
+            result = tool.act(context, tool.parse(call.arguments))
         except Refusal as refusal:
             result = f"Refused: {refusal}"
             self.transcript.write(
@@ -83,7 +83,7 @@ class Conversation:
         if tool and tool.writes:
             snapshot, note = self._store_files()
             text += note
-        require_room(desk.shop.trees)  # the call is made again later, rather than blamed for a full disk
+        require_room(context.services.trees)  # the call is made again later, rather than blamed for a full disk
         self.transcript.add(
             Result(call=call.id, name=call.name, text=text, images=images),
             snapshot=snapshot,
@@ -94,11 +94,11 @@ class Conversation:
     def _store_files(self) -> tuple[str | None, str]:
         """Files that cannot be stored would stop the run at this call after every resume, so they are given up."""
         try:
-            require_room(self.desk.shop.trees)
-            return self.desk.tree.snapshot(), ""
+            require_room(self.context.services.trees)
+            return self.context.tree.snapshot(), ""
         except (OSError, GitError) as error:
-            self.desk.undo()
-            require_room(self.desk.shop.trees)
+            self.context.undo()
+            require_room(self.context.services.trees)
             reason = one_line(getattr(error, "strerror", None) or str(error))
             self.transcript.write(ev.Absorbed(mechanism="files_undone", evidence=reason))
             return None, f"\n[The files could not be stored ({reason}), so this call's changes were undone.]"
@@ -108,37 +108,41 @@ class Conversation:
             return self._unfinished("repeats", "it went in circles")
         if self.transcript.turns >= self.turns:
             return self._unfinished("turns", f"it used its {count(self.turns, 'turn')}")
-        return self._out_of_time() if self.desk.seconds_left <= 0 else None
+        return self._out_of_time() if self.context.seconds_left <= 0 else None
 
     def _out_of_time(self) -> Unfinished:
-        return self._unfinished("seconds", f"it used its {self.desk.bounds.seconds_for(self.desk.job.role):g} seconds")
+        return self._unfinished(
+            "seconds", f"it used its {self.context.bounds.seconds_for(self.context.job.role):g} seconds"
+        )
 
     def _unfinished(self, cause: Literal["turns", "seconds", "repeats", "context"], reason: str) -> Unfinished:
         results = (message for message in reversed(self.transcript.messages) if isinstance(message, Result))
         if (last := next(results, None)) and last.text.startswith("Refused"):
             reason += f". {one_line(last.text, 600)}"
         return Unfinished(
-            cause=cause, reason=reason, commit=self.desk.tree.snapshot() if self.role.keeps_files else None
+            cause=cause, reason=reason, commit=self.context.tree.snapshot() if self.role.keeps_files else None
         )
 
     def _ask(self) -> Unfinished | None:
-        shop, transcript = self.desk.shop, self.transcript
-        if shop.pause.is_set():
+        services, transcript = self.context.services, self.transcript
+        if services.pause.is_set():
             raise Interrupted
-        require_room(shop.trees)
+        require_room(services.trees)
         tools = self._tools(transcript.turns + 1)
         self._nudge(tools)
-        if words := unheard(self.desk.state.steers, transcript.messages):
+        if words := unheard(self.context.state.steers, transcript.messages):
             transcript.add(Prompt(text=words))
         specs = tuple(tool.spec for tool in tools.values())
-        model, limit = self.desk.model, self.desk.context_tokens
-        while request := history.fit(transcript, specs, limit):
+        model, limit = self.context.model, self.context.context_tokens
+        while request := condensing.fit(transcript, specs, limit):
             try:
-                shop.gateway.ask(request, model, JobWitness(shop.journal, transcript), self.desk.seconds_left)
+                services.gateway.ask(
+                    request, model, JobRecorder(services.journal, transcript), self.context.seconds_left
+                )
             except OutOfTime:
                 return self._out_of_time()
             except Overflow as overflow:
-                limit = history.shrink(request, overflow.window)
+                limit = condensing.shrink(request, overflow.window)
             else:
                 return None
         return self._unfinished("context", _TOO_LONG)

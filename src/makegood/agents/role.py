@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from makegood.agents.desk import Desk
+from makegood.agents.context import JobContext
 from makegood.core.charter import Question
 from makegood.core.jobs import Outcome
 from makegood.core.messages import ToolSpec
@@ -49,10 +49,10 @@ class Tool(Generic[A]):
     name: str
     description: str
     arguments: type[A]
-    act: Callable[[Desk, A], str | Seen | Suspended | Outcome]
+    act: Callable[[JobContext, A], str | Seen | Suspended | Outcome]
     ends: bool = False  # it can end the job, so it is never withdrawn
     writes: bool = False  # it can change the work tree
-    offered: Callable[[Desk], bool] = lambda desk: True  # a tool with nothing to offer is not offered
+    offered: Callable[[JobContext], bool] = lambda context: True  # a tool with nothing to offer is not offered
 
     @cached_property
     def spec(self) -> ToolSpec:
@@ -72,7 +72,7 @@ class Tool(Generic[A]):
 @dataclass(frozen=True)
 class Role:
     prompt: str  # prompts/NAME.md, whose blocks are `system` and `opening`
-    context: Callable[[Desk], dict[str, Any]]
+    variables: Callable[[JobContext], dict[str, Any]]
     tools: tuple[Tool[Any], ...]
     keeps_files: bool = False  # its work tree is its deliverable, however the conversation ends
 

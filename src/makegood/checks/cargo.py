@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from makegood.checks.bench import Bench, Outcome, Trial
 from makegood.checks.compiled import CompileError, not_compiled, unrunnable
-from makegood.checks.report import Entry, judge
+from makegood.checks.report import ReportEntry, judge
+from makegood.checks.workspace import CheckResult, CheckRun, CheckWorkspace
 
 _MESSAGES = "cargo.jsonl"
 _LISTED = re.compile(r"^(.+): test$", re.MULTILINE)
@@ -21,32 +21,32 @@ _FAILED = re.compile(r"^failures:\n((?:    .+\n)+)\ntest result", re.MULTILINE)
 _NOISE = re.compile(r"^note: run with .*\n", re.MULTILINE)
 
 
-def run(bench: Bench, trial: Trial) -> Outcome:
-    path = PurePosixPath(trial.check.path or "")
+def run(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
+    path = PurePosixPath(check_run.check.path or "")
     command = f"cargo test --test {shlex.quote(path.stem)}"
-    if refused := unrunnable(bench, trial, command):
+    if refused := unrunnable(workspace, check_run, command):
         return refused
-    outcome, messages = _cargo(bench, command, "metadata", "--no-deps", "--format-version=1")
-    if outcome.exit_code != 0:
-        return not_compiled(outcome, trial, [])
+    result, messages = _cargo(workspace, command, "metadata", "--no-deps", "--format-version=1")
+    if result.exit_code != 0:
+        return not_compiled(result, check_run, [])
     targets = [
         (package, target)
         for message in messages
         for package in message["packages"]
         for target in package["targets"]
-        if target["src_path"] == str(bench.tree / path)
+        if target["src_path"] == str(workspace.tree / path)
     ]
     if not targets:
         reason = f"Cargo.toml has no target whose source is {path}. Name a file such as tests/NAME.rs."
-        return outcome.failed(reason, broken=not trial.proven)
+        return result.failed(reason, broken=not check_run.proven)
 
     package, target = targets[0]
     choice = [f"--{target['kind'][0]}", target["name"]] if target["kind"][0] in ("test", "bin") else ["--lib"]
     command = shlex.join(["cargo", "test", *choice])
     # A target folder in the checkout could have been planted.
-    options = ["--no-run", "--message-format=json", "--target-dir", str(bench.reports / "target")]
-    outcome, messages = _cargo(
-        bench, command, "test", "-q", "--manifest-path", package["manifest_path"], *options, *choice
+    options = ["--no-run", "--message-format=json", "--target-dir", str(workspace.reports / "target")]
+    result, messages = _cargo(
+        workspace, command, "test", "-q", "--manifest-path", package["manifest_path"], *options, *choice
     )
     built = [
         message["executable"]
@@ -55,48 +55,48 @@ def run(bench: Bench, trial: Trial) -> Outcome:
         and message["profile"]["test"]
         and message["target"]["src_path"] == target["src_path"]
     ]
-    if outcome.exit_code != 0 or not built:
+    if result.exit_code != 0 or not built:
         errors = [
             m["message"] for m in messages if m["reason"] == "compiler-message" and m["message"]["level"] == "error"
         ]
-        rendered = bench.relative("".join(error["rendered"] for error in errors))
-        return not_compiled(replace(outcome, output=rendered + outcome.output), trial, list(_errors(errors)))
-    return _run_tests(bench, trial, command, built[0], str(PurePosixPath(package["manifest_path"]).parent))
+        rendered = workspace.relative("".join(error["rendered"] for error in errors))
+        return not_compiled(replace(result, output=rendered + result.output), check_run, list(_errors(errors)))
+    return _run_tests(workspace, check_run, command, built[0], str(PurePosixPath(package["manifest_path"]).parent))
 
 
-def _run_tests(bench: Bench, trial: Trial, command: str, program: str, home: str) -> Outcome:
-    def execute(*arguments: str) -> Outcome:
+def _run_tests(workspace: CheckWorkspace, check_run: CheckRun, command: str, program: str, home: str) -> CheckResult:
+    def execute(*arguments: str) -> CheckResult:
         argv = ["sh", "-c", 'cd "$CARGO_MANIFEST_DIR" && exec "$@"', "sh", program, *arguments]
-        return bench.outcome(command, bench.execute(argv, {"CARGO_MANIFEST_DIR": home}))
+        return workspace.result(command, workspace.execute(argv, {"CARGO_MANIFEST_DIR": home}))
 
     names, ignored = (_LISTED.findall(execute("--list", *more).output) for more in ((), ("--ignored",)))
-    outcome = execute("--format=terse", "--color=never")
-    printed, prefix = _NOISE.sub("", outcome.output), f"{trial.check.path}::"
+    result = execute("--format=terse", "--color=never")
+    printed, prefix = _NOISE.sub("", result.output), f"{check_run.check.path}::"
     details = dict(_FAILURE.findall(printed))
     failed = [name.strip() for listed in _FAILED.findall(printed) for name in listed.splitlines()]
 
-    entries = [Entry(event="found", name=prefix + name) for name in names]
-    entries += [Entry(event="skipped", name=prefix + name, summary="it is marked #[ignore]") for name in ignored]
+    entries = [ReportEntry(event="found", name=prefix + name) for name in names]
+    entries += [ReportEntry(event="skipped", name=prefix + name, summary="it is marked #[ignore]") for name in ignored]
     for name in failed:
         detail = details.get(name, "").strip()
         summary = re.sub(r"thread '.*' (\(\d+\) )?panicked at .*:\n", "", detail) or "it failed"
-        entries.append(Entry(event="failed", name=prefix + name, summary=summary, detail=detail))
+        entries.append(ReportEntry(event="failed", name=prefix + name, summary=summary, detail=detail))
     # The closing line is believed only if it accounts for every test that was listed.
     passed = [name for name in names if name not in (*failed, *ignored)]
     if _RESULT.findall(printed)[-1:] == [tuple(str(len(group)) for group in (passed, failed, ignored))]:
-        entries += [*(Entry(event="passed", name=prefix + name) for name in passed), Entry(event="end")]
-    return judge(replace(outcome, output=_FAILURE.sub("", printed)), entries, trial)
+        entries += [*(ReportEntry(event="passed", name=prefix + name) for name in passed), ReportEntry(event="end")]
+    return judge(replace(result, output=_FAILURE.sub("", printed)), entries, check_run)
 
 
-def _cargo(bench: Bench, command: str, *arguments: str) -> tuple[Outcome, list[dict[str, Any]]]:
+def _cargo(workspace: CheckWorkspace, command: str, *arguments: str) -> tuple[CheckResult, list[dict[str, Any]]]:
     script = 'report=$1; shift; exec cargo "$@" >"$report"'
-    finished = bench.execute(["sh", "-c", script, "sh", str(bench.reports / _MESSAGES), *arguments])
+    finished = workspace.execute(["sh", "-c", script, "sh", str(workspace.reports / _MESSAGES), *arguments])
     messages = []
-    for line in (bench.read(_MESSAGES) or b"").splitlines():
+    for line in (workspace.read(_MESSAGES) or b"").splitlines():
         with suppress(ValueError, RecursionError):  # a macro may print too
             if isinstance(message := json.loads(line), dict) and ("packages" in message or "package_id" in message):
                 messages.append(message)
-    return bench.outcome(command, finished), messages
+    return workspace.result(command, finished), messages
 
 
 def _errors(diagnostics: list[dict[str, Any]]) -> Iterator[CompileError]:

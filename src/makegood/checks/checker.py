@@ -9,19 +9,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from makegood.checks import apps, baseline, cargo, commands, go, junit, native, suites
-from makegood.checks.bench import Bench, Outcome, Trial
 from makegood.checks.checkout import prepare
+from makegood.checks.workspace import CheckResult, CheckRun, CheckWorkspace
 from makegood.core.checks import Check, Contract, Kind, Record
 from makegood.core.text import clip, one_line, printable
 from makegood.git import Repo
 from makegood.git.disk import remove
-from makegood.packages import Supplies
+from makegood.packages import Dependencies
 
 _OUTPUT_LIMIT = 16_000
 _REASON_LIMIT = 500
 _LOOK_SECONDS = 120
 
-_RUNNERS: dict[Kind, Callable[[Bench, Trial], Outcome]] = {
+_RUNNERS: dict[Kind, Callable[[CheckWorkspace, CheckRun], CheckResult]] = {
     "unittest": suites.run_python,
     "pytest": suites.run_python,
     "browser": suites.run_python,
@@ -43,19 +43,19 @@ class Checker:
     def __init__(
         self,
         repo: Repo,
-        supplies: Supplies,
+        dependencies: Dependencies,
         scratch: Path,
         keep: Callable[[bytes], str],
         seconds: float,
         stop: threading.Event,
     ) -> None:
         self._repo = repo
-        self.supplies = supplies
+        self.dependencies = dependencies
         self._scratch = scratch
         self._keep = keep
         self._seconds = seconds
         self._stop = stop
-        self._records: dict[tuple[Trial, str], Record] = {}
+        self._records: dict[tuple[CheckRun, str], Record] = {}
 
     def run(
         self,
@@ -77,66 +77,71 @@ class Checker:
         proven |= bool(before and check.path)  # an existing project has no skeleton, so a module may be yet to come
         # Criteria that share a test share its run.
         bare = Check.model_validate(check.model_dump(exclude={"criterion"}))
-        trial = Trial(bare, contract.frozen, contract.start, frozenset(expected), proven, retry, failing, left_out)
-        key = (trial, self._repo.tree_of(checkout))
+        check_run = CheckRun(
+            bare, contract.frozen, contract.start, frozenset(expected), proven, retry, failing, left_out
+        )
+        key = (check_run, self._repo.tree_of(checkout))
         if not fresh and (known := self._records.get(key)):
             return known.model_copy(update={"check": check, "commit": commit})
 
         began = time.monotonic()
-        outcome = first = self._try(trial, checkout, commit, on_skeleton=commit == contract.skeleton)
+        result = first = self._try(check_run, checkout, commit, on_skeleton=commit == contract.skeleton)
         if retry and first.reason and not (first.broken or first.cut_short):
-            second = self._try(trial, checkout, commit)
+            second = self._try(check_run, checkout, commit)
             if not second.reason:
                 output = f"It failed, and passed when run again. The failure: {first.reason}\n\n{first.output}"
-                outcome = replace(second, output=output)
-        record = self._record(check, commit, outcome, outcome is not first, time.monotonic() - began)
-        if not outcome.cut_short:
+                result = replace(second, output=output)
+        record = self._record(check, commit, result, result is not first, time.monotonic() - began)
+        if not result.cut_short:
             self._records[key] = record
         return record
 
     def look(self, tree: Path, start: str, path: str = "/", steps: Sequence[str] = ()) -> apps.Look:
         """Start the app from a copy of `tree`, open a page, do the steps and say what is there."""
-        with self._bench(min(self._seconds, _LOOK_SECONDS)) as bench:
-            return apps.look(bench, tree, start, path, steps)
+        with self._workspace(min(self._seconds, _LOOK_SECONDS)) as workspace:
+            return apps.look(workspace, tree, start, path, steps)
 
-    def _try(self, trial: Trial, checkout: str, commit: str, *, on_skeleton: bool = False) -> Outcome:
-        seconds = max(self._seconds, trial.check.seconds)
+    def _try(self, check_run: CheckRun, checkout: str, commit: str, *, on_skeleton: bool = False) -> CheckResult:
+        seconds = max(self._seconds, check_run.check.seconds)
         # To a test that asks git, the checkout is all committed, and holds nothing of makegood's.
         head = native.without_settings_copy(self._repo, checkout)
         head = commit if self._repo.tree_of(head) == self._repo.tree_of(commit) else head
-        with self._bench(seconds, trial.frozen) as bench, self._repo.work_tree(checkout, bench.tree, head) as tree:
+        with (
+            self._workspace(seconds, check_run.frozen) as workspace,
+            self._repo.work_tree(checkout, workspace.tree, head) as tree,
+        ):
             tree.open()
-            if trial.check.kind != "readme" and (unequipped := bench.equip()):
+            if check_run.check.kind != "readme" and (unequipped := workspace.equip()):
                 # A check that never began was not seen to fail.
-                return replace(unequipped, command=trial.check.command or trial.check.label, broken=on_skeleton)
-            if trial.check.native:
-                bench.env |= native.import_path(bench.tree)
-            return _RUNNERS[trial.check.kind](bench, trial)
+                return replace(unequipped, command=check_run.check.command or check_run.check.label, broken=on_skeleton)
+            if check_run.check.native:
+                workspace.env |= native.import_path(workspace.tree)
+            return _RUNNERS[check_run.check.kind](workspace, check_run)
 
     @contextmanager
-    def _bench(self, seconds: float, frozen: tuple[str, ...] = ()) -> Iterator[Bench]:
+    def _workspace(self, seconds: float, frozen: tuple[str, ...] = ()) -> Iterator[CheckWorkspace]:
         self._scratch.mkdir(parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix="check-", dir=self._scratch)).resolve()
         try:
-            yield Bench(self.supplies, self._stop, seconds, folder, frozen)
+            yield CheckWorkspace(self.dependencies, self._stop, seconds, folder, frozen)
         finally:
             remove(folder)
 
-    def _record(self, check: Check, commit: str, outcome: Outcome, flaky: bool, seconds: float) -> Record:
-        output = clip(printable(outcome.output).strip(), _OUTPUT_LIMIT)
+    def _record(self, check: Check, commit: str, result: CheckResult, flaky: bool, seconds: float) -> Record:
+        output = clip(printable(result.output).strip(), _OUTPUT_LIMIT)
         return Record(
             check=check,
             commit=commit,
-            command=outcome.command,
-            passed=not outcome.reason,
-            exit_code=outcome.exit_code,
-            tests=outcome.tests,
-            reason=one_line(printable(outcome.reason), _REASON_LIMIT),
-            broken=outcome.broken,
+            command=result.command,
+            passed=not result.reason,
+            exit_code=result.exit_code,
+            tests=result.tests,
+            reason=one_line(printable(result.reason), _REASON_LIMIT),
+            broken=result.broken,
             flaky=flaky,
             output=self._keep(output.encode()) if output else None,
-            screenshot=self._keep(outcome.screenshot) if outcome.screenshot else None,
+            screenshot=self._keep(result.screenshot) if result.screenshot else None,
             seconds=round(seconds, 3),
-            failing=outcome.failing,
-            lost=outcome.lost,
+            failing=result.failing,
+            lost=result.lost,
         )

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from itertools import zip_longest
 
-from makegood.checks.bench import Bench, Outcome, Trial
+from makegood.checks.workspace import CheckResult, CheckRun, CheckWorkspace
 from makegood.core.text import clip
 
 # The shell that we start calls itself `sh`. A script of the project's has its own name here.
@@ -15,50 +15,50 @@ _SHELL_ERROR = re.compile(
 _README = re.compile(r"readme(\.(md|markdown|rst|txt|adoc))?", re.IGNORECASE)
 
 
-def run_command(bench: Bench, trial: Trial) -> Outcome:
-    outcome = bench.outcome(command := trial.check.command or "", bench.shell(command))
-    if outcome.exit_code != 0:
-        outcome = outcome.failed(f"It exited with {outcome.exit_code}.")
-    return blame_command(outcome, trial)
+def run_command(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
+    result = workspace.result(command := check_run.check.command or "", workspace.shell(command))
+    if result.exit_code != 0:
+        result = result.failed(f"It exited with {result.exit_code}.")
+    return blame_command(result, check_run)
 
 
-def run_example(bench: Bench, trial: Trial) -> Outcome:
-    check = trial.check
-    finished = bench.shell(check.command or "", stdin=check.stdin or "")
-    outcome = bench.outcome(check.command or "", finished)
-    stdout, stderr = (_lines(bench.relative(stream)) for stream in (finished.stdout, finished.stderr))
+def run_example(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
+    check = check_run.check
+    finished = workspace.shell(check.command or "", stdin=check.stdin or "")
+    result = workspace.result(check.command or "", finished)
+    stdout, stderr = (_lines(workspace.relative(stream)) for stream in (finished.stdout, finished.stderr))
     sections = {"stdout": stdout, "stderr": stderr}
-    if outcome.exit_code != check.exit_code:
+    if result.exit_code != check.exit_code:
         last_words = f": {stderr[-1]}" if stderr else "."
-        outcome = outcome.failed(f"It exited with {outcome.exit_code}, expected {check.exit_code}{last_words}")
+        result = result.failed(f"It exited with {result.exit_code}, expected {check.exit_code}{last_words}")
     if check.stdout is not None and (wanted := _lines(check.stdout)) != _lines(finished.stdout):
-        outcome = outcome.failed(_first_difference(wanted, _lines(finished.stdout)))
+        result = result.failed(_first_difference(wanted, _lines(finished.stdout)))
         diff = difflib.unified_diff(wanted[:500], stdout[:500], "expected", "actual", lineterm="", n=10)
         sections["stdout"] = list(diff) or stdout
     if check.stderr and (part := "\n".join(_lines(check.stderr))) not in (said := "\n".join(stderr)):
-        outcome = outcome.failed(f"Expected stderr to contain {_quote(part)}, got {_quote(said)}.")
+        result = result.failed(f"Expected stderr to contain {_quote(part)}, got {_quote(said)}.")
     output = "\n\n".join(f"{name}:\n" + clip("\n".join(lines), 7_500) for name, lines in sections.items() if lines)
-    return blame_command(replace(outcome, output=output), trial)
+    return blame_command(replace(result, output=output), check_run)
 
 
-def find_readme(bench: Bench, trial: Trial) -> Outcome:
-    for path in sorted(bench.tree.iterdir()):
-        if _README.fullmatch(path.name) and bench.holds(path.name) and path.is_file():
+def find_readme(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
+    for path in sorted(workspace.tree.iterdir()):
+        if _README.fullmatch(path.name) and workspace.holds(path.name) and path.is_file():
             with path.open(encoding="utf-8-sig", errors="replace") as file:
                 if file.read(100_000).strip():
-                    return Outcome(f"read {path.name}")
-    return Outcome("read README.md", "The project's root has no README.md, or an empty one.")
+                    return CheckResult(f"read {path.name}")
+    return CheckResult("read README.md", "The project's root has no README.md, or an empty one.")
 
 
-def blame_command(outcome: Outcome, trial: Trial) -> Outcome:
+def blame_command(result: CheckResult, check_run: CheckRun) -> CheckResult:
     """Mark the check as broken if the shell could not run its command."""
-    if not outcome.command.strip():
-        return replace(outcome, reason="The check has no command.", broken=True)
-    error = _SHELL_ERROR.search(outcome.output)
-    if not outcome.reason or outcome.cut_short or trial.proven or not error:
-        return outcome
+    if not result.command.strip():
+        return replace(result, reason="The check has no command.", broken=True)
+    error = _SHELL_ERROR.search(result.output)
+    if not result.reason or result.cut_short or check_run.proven or not error:
+        return result
     advice = "write it for a POSIX shell, using only what the sandbox and the skeleton have"
-    return replace(outcome, reason=f"The shell could not run the command ({error[1]}): {advice}.", broken=True)
+    return replace(result, reason=f"The shell could not run the command ({error[1]}): {advice}.", broken=True)
 
 
 def _lines(text: str) -> list[str]:

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from makegood.checks.bench import Bench, Outcome, Trial
 from makegood.checks.commands import blame_command
 from makegood.checks.inside.app import SHELL
-from makegood.checks.report import Entry, judge, only
+from makegood.checks.report import ReportEntry, judge, only
+from makegood.checks.workspace import CheckResult, CheckRun, CheckWorkspace
 from makegood.core.text import printable
 
 _REPORT = "junit.xml"
@@ -32,37 +32,41 @@ class _NoDoctype(ElementTree.TreeBuilder):
         raise ValueError("it has a DOCTYPE")  # the only place where entities can be declared
 
 
-def run(bench: Bench, trial: Trial) -> Outcome:
-    command = trial.check.command or ""
-    outcome = bench.outcome(command, bench.execute([*SHELL, _COLLECT, "sh", command, str(bench.reports / _REPORT)]))
-    if not (xml := bench.read(_REPORT)):
-        reason = f"The command exited with {outcome.exit_code} and wrote no JUnit XML to $MAKEGOOD_REPORT."
-        return blame_command(outcome.failed(reason, broken=not trial.proven), trial)
+def run(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
+    command = check_run.check.command or ""
+    result = workspace.result(
+        command, workspace.execute([*SHELL, _COLLECT, "sh", command, str(workspace.reports / _REPORT)])
+    )
+    if not (xml := workspace.read(_REPORT)):
+        reason = f"The command exited with {result.exit_code} and wrote no JUnit XML to $MAKEGOOD_REPORT."
+        return blame_command(result.failed(reason, broken=not check_run.proven), check_run)
     try:
         root = ElementTree.fromstring(xml, ElementTree.XMLParser(target=_NoDoctype()))
     except (ElementTree.ParseError, ValueError, LookupError) as error:
-        return outcome.failed(f"$MAKEGOOD_REPORT is not JUnit XML: {error}.", broken=not trial.proven)
-    entries = list(_entries(bench, root))
+        return result.failed(f"$MAKEGOOD_REPORT is not JUnit XML: {error}.", broken=not check_run.proven)
+    entries = list(_entries(workspace, root))
     if not (only(entries, "failed") or only(entries, "skipped")):
-        entries += _uncharged(bench, root)
-    return judge(outcome, [*entries, Entry(event="end")], trial)
+        entries += _uncharged(workspace, root)
+    return judge(result, [*entries, ReportEntry(event="end")], check_run)
 
 
-def execute(bench: Bench, command: str) -> tuple[Outcome, list[Entry]]:
+def execute(workspace: CheckWorkspace, command: str) -> tuple[CheckResult, list[ReportEntry]]:
     """For a command that need not write a report."""
-    outcome = bench.outcome(command, bench.execute([*SHELL, _COLLECT, "sh", command, str(bench.reports / _REPORT)]))
+    result = workspace.result(
+        command, workspace.execute([*SHELL, _COLLECT, "sh", command, str(workspace.reports / _REPORT)])
+    )
     try:
-        root = ElementTree.fromstring(bench.read(_REPORT) or b"", ElementTree.XMLParser(target=_NoDoctype()))
+        root = ElementTree.fromstring(workspace.read(_REPORT) or b"", ElementTree.XMLParser(target=_NoDoctype()))
     except (ElementTree.ParseError, ValueError, LookupError):
-        return outcome, []
-    return outcome, list(_entries(bench, root))
+        return result, []
+    return result, list(_entries(workspace, root))
 
 
-def _entries(bench: Bench, root: ElementTree.Element) -> Iterator[Entry]:
+def _entries(workspace: CheckWorkspace, root: ElementTree.Element) -> Iterator[ReportEntry]:
     seen: Counter[str] = Counter()
     for case in root.iter("testcase"):
         title = case.get("name", "").strip()
-        name = printable(bench.relative("::".join(filter(None, [case.get("classname"), title]))))
+        name = printable(workspace.relative("::".join(filter(None, [case.get("classname"), title]))))
         seen[name] += 1
         if seen[name] > 1:  # or losing one of two namesakes would go unnoticed
             name += f" #{seen[name]}"
@@ -73,24 +77,26 @@ def _entries(bench: Bench, root: ElementTree.Element) -> Iterator[Entry]:
         )
         is_real = not not_loaded and not _MADE_UP.fullmatch(title)
         if is_real:
-            yield Entry(event="found", name=name)
+            yield ReportEntry(event="found", name=name)
         if failures:
-            detail = bench.relative(failures[0].text or "")
+            detail = workspace.relative(failures[0].text or "")
             summary = failures[0].get("message") or detail or "it failed"
-            yield Entry(event="failed", name=name, summary=bench.relative(summary), detail=detail)
+            yield ReportEntry(event="failed", name=name, summary=workspace.relative(summary), detail=detail)
         elif skips or case.get("status") in ("notrun", "skipped", "disabled"):
-            yield Entry(
-                event="skipped", name=name, summary=bench.relative(skips[0].get("message", "")) if skips else ""
+            yield ReportEntry(
+                event="skipped", name=name, summary=workspace.relative(skips[0].get("message", "")) if skips else ""
             )
         elif is_real:
-            yield Entry(event="passed", name=name)
+            yield ReportEntry(event="passed", name=name)
 
 
-def _uncharged(bench: Bench, root: ElementTree.Element) -> Iterator[Entry]:
+def _uncharged(workspace: CheckWorkspace, root: ElementTree.Element) -> Iterator[ReportEntry]:
     """Trouble that the report puts down to no test case."""
     for error in (*root.findall("error"), *root.findall(".//testsuite/error")):
-        yield Entry(event="failed", summary=bench.relative(error.get("message") or error.text or "a suite failed"))
+        yield ReportEntry(
+            event="failed", summary=workspace.relative(error.get("message") or error.text or "a suite failed")
+        )
     for suite in (root, *root.iter("testsuite")):
         for total in ("failures", "errors", "skipped"):
             if suite.get(total, "").strip("0 "):
-                yield Entry(event="failed", summary=f"The report counts {total}, but does not say which.")
+                yield ReportEntry(event="failed", summary=f"The report counts {total}, but does not say which.")

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from makegood.checks.bench import Bench, Outcome, Trial
 from makegood.checks.inside.task import REPORT, Event, Fault
+from makegood.checks.workspace import CheckResult, CheckRun, CheckWorkspace
 from makegood.core.text import clip, count, one_line, printable
 from makegood.core.value import Value
 
@@ -15,7 +15,7 @@ _FAILURES_LIMIT = 11_000
 _PRINTED_LIMIT = 4_000
 
 
-class Entry(Value):
+class ReportEntry(Value):
     event: Event
     name: str = ""
     summary: str = ""
@@ -23,55 +23,57 @@ class Entry(Value):
     fault: Fault | None = None
 
 
-def read_report(bench: Bench, name: str = REPORT) -> list[Entry]:
+def read_report(workspace: CheckWorkspace, name: str = REPORT) -> list[ReportEntry]:
     entries = []
-    for line in (bench.read(name) or b"").splitlines():
+    for line in (workspace.read(name) or b"").splitlines():
         try:
             # pydantic's own JSON parser refuses the lone surrogates that Python puts in messages.
             fields = json.loads(line)
-            entries.append(Entry.model_validate({k: v and printable(bench.relative(v)) for k, v in fields.items()}))
+            entries.append(
+                ReportEntry.model_validate({k: v and printable(workspace.relative(v)) for k, v in fields.items()})
+            )
         except (ValueError, TypeError, AttributeError, RecursionError):
-            entries.append(Entry(event="failed", summary="the runner's report was damaged"))
+            entries.append(ReportEntry(event="failed", summary="the runner's report was damaged"))
             break
     return entries
 
 
-def only(entries: Sequence[Entry], event: Event) -> list[Entry]:
+def only(entries: Sequence[ReportEntry], event: Event) -> list[ReportEntry]:
     return [entry for entry in entries if entry.event == event]
 
 
-def judge(outcome: Outcome, entries: Sequence[Entry], trial: Trial, runs: int = 1) -> Outcome:
+def judge(result: CheckResult, entries: Sequence[ReportEntry], check_run: CheckRun, runs: int = 1) -> CheckResult:
     """Add the verdict to the outcome of `runs` test processes."""
     tests = tuple(dict.fromkeys(entry.name for entry in only(entries, "found")))
-    outcome = replace(outcome, tests=tests, output=describe(entries, tests, outcome.output))
+    result = replace(result, tests=tests, output=describe(entries, tests, result.output))
     failed, skipped = only(entries, "failed"), only(entries, "skipped")
     unfinished = _unfinished(entries)
 
     # One such fault is enough: no program could pass the check as it stands.
     for entry in failed:
         if entry.fault == "wrong":
-            return outcome.failed(f"Mend the check itself: {headline(entry)}", broken=True)
-        if entry.fault == "absent" and not trial.proven:
+            return result.failed(f"Mend the check itself: {headline(entry)}", broken=True)
+        if entry.fault == "absent" and not check_run.proven:
             advice = "The check imports something that is in neither the project nor the sandbox"
-            return outcome.failed(f"{advice}; add it to the skeleton or do without: {headline(entry)}", broken=True)
+            return result.failed(f"{advice}; add it to the skeleton or do without: {headline(entry)}", broken=True)
     if failed:
         others = len({entry.name for entry in failed}) - 1
         more = f" ({count(others, 'more failure')})" if others else ""
-        return outcome.failed(headline(failed[0]) + more)
+        return result.failed(headline(failed[0]) + more)
     if len(only(entries, "end")) < runs:
         where = f" in {unfinished[0]}" if unfinished else ""
-        return outcome.failed(f"The test process exited with {outcome.exit_code}{where}, before the tests had ended.")
+        return result.failed(f"The test process exited with {result.exit_code}{where}, before the tests had ended.")
     if skipped:
-        return outcome.failed(f"A skipped test shows nothing; make it run: {headline(skipped[0])}", broken=True)
+        return result.failed(f"A skipped test shows nothing; make it run: {headline(skipped[0])}", broken=True)
     if unfinished:
-        return outcome.failed(f"{count(len(unfinished), 'test')} never ran, such as {unfinished[0]}.")
-    if missing := sorted(trial.expected - set(tests)):
-        return outcome.failed(f"The check has lost {count(len(missing), 'test')}: {', '.join(missing[:5])}.")
+        return result.failed(f"{count(len(unfinished), 'test')} never ran, such as {unfinished[0]}.")
+    if missing := sorted(check_run.expected - set(tests)):
+        return result.failed(f"The check has lost {count(len(missing), 'test')}: {', '.join(missing[:5])}.")
     if not tests:
-        return outcome.failed(f"No test was found. {_HOW.get(trial.check.kind, '')}", broken=True)
-    if outcome.exit_code != 0:
-        return outcome.failed(f"The tests passed, but their process exited with {outcome.exit_code}.")
-    return outcome
+        return result.failed(f"No test was found. {_HOW.get(check_run.check.kind, '')}", broken=True)
+    if result.exit_code != 0:
+        return result.failed(f"The tests passed, but their process exited with {result.exit_code}.")
+    return result
 
 
 _HOW = {
@@ -85,16 +87,16 @@ _HOW = {
 }
 
 
-def _unfinished(entries: Sequence[Entry]) -> list[str]:
+def _unfinished(entries: Sequence[ReportEntry]) -> list[str]:
     found, passed = (Counter(entry.name for entry in only(entries, event)) for event in ("found", "passed"))
     return list(found - passed)
 
 
-def headline(entry: Entry) -> str:
+def headline(entry: ReportEntry) -> str:
     return ": ".join(filter(None, [entry.name, one_line(entry.summary, 300)]))
 
 
-def describe(entries: Sequence[Entry], tests: Sequence[str], printed: str) -> str:
+def describe(entries: Sequence[ReportEntry], tests: Sequence[str], printed: str) -> str:
     # A skeleton or a failed fixture gives many tests the very same failure.
     names: dict[str, list[str]] = {}
     for entry in only(entries, "failed"):

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from makegood.cli import doctor, driving, previewing, reading, relay, replaying, rounds, speaking, trust, web, worker
+from makegood.cli import doctor, driving, operator, previewing, reading, relay, replaying, rounds, trust, web, worker
 from makegood.cli.screen import Screen, print_json
 from makegood.core.errors import UsageError
 
@@ -49,7 +49,7 @@ def make_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_top)
-    for module in (driving, reading, speaking, web, previewing, doctor, trust, worker, replaying, rounds):
+    for module in (driving, reading, operator, web, previewing, doctor, trust, worker, replaying, rounds):
         module.register(app)
     for command in app.registered_commands:  # or the list would cut each summary short
         command.short_help = command.short_help or (getdoc(command.callback) or "").partition("\n\n")[0]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from rich.text import Text
 
-from makegood.cli.papers import branches
+from makegood.cli.documents import branches
 from makegood.cli.screen import Part, styled
 from makegood.core.plan import ROOT
 from makegood.core.stages import STAGES

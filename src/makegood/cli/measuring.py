@@ -8,7 +8,7 @@ from makegood.cli.ending import exit_code, show_ending
 from makegood.cli.screen import Screen, print_json
 from makegood.cli.watch import Watch
 from makegood.rounds import report, running
-from makegood.rounds.history import ShownRow, history_of, summary_of
+from makegood.rounds.comparison import ShownRow, history_of, summary_of
 from makegood.rounds.log import LOG_NAME, Log
 from makegood.rounds.running import Ticket
 from makegood.runtime.folders import inherit_settings, new_folder

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from makegood.cli import papers
+from makegood.cli import documents
 from makegood.cli.keyboard import Keyboard
 from makegood.cli.screen import Screen, styled
 from makegood.core import events as ev
@@ -40,11 +40,11 @@ def matter_of(state: State) -> Matter | None:
 def show_matter(screen: Screen, matter: Matter, state: State, project: Project) -> None:
     match matter:
         case OpenQuestion():
-            papers.show_question(screen, matter, project)
+            documents.show_question(screen, matter, project)
         case CharterView():
-            papers.show_charter(screen, matter, state.terms.settings, state.equipment)
+            documents.show_charter(screen, matter, state.terms.settings, state.equipment)
         case PlanView():
-            papers.show_plan(screen, matter)
+            documents.show_plan(screen, matter)
 
 
 @dataclass

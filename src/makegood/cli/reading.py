@@ -92,15 +92,15 @@ def log(
     as_json: AsJson = False,
 ) -> None:
     """Show everything that happened in the run."""
-    from makegood.cli import history
+    from makegood.cli import log
     from makegood.runtime.project import Project
 
     if job is not None and faults:
         raise UsageError("Give --job or --faults, not both.")
     with facing(folder, as_json) as screen, Project(folder).journal() as journal:
         if faults:
-            history.show_faults(screen, journal)
+            log.show_faults(screen, journal)
         elif job is not None:
-            history.show_job(screen, journal, job.strip())
+            log.show_job(screen, journal, job.strip())
         else:
-            history.show_log(screen, journal)
+            log.show_log(screen, journal)

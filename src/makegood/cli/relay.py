@@ -66,10 +66,10 @@ def reply(
     as_json: AsJson = False,
 ) -> None:
     """Answer a waiting request. Exits with 2, and changes nothing, if the answer cannot be used."""
-    from makegood.models.relay import Desk
+    from makegood.models.relay import Inbox
 
     try:
-        slot = Desk(_mailbox(folder), name).reply(_read(file), job)
+        slot = Inbox(_mailbox(folder), name).reply(_read(file), job)
     except (UsageError, OSError) as error:
         typer.echo(printable(f"The reply was not taken. {error}"), err=True)
         if as_json:
@@ -96,9 +96,9 @@ def _mailbox(folder: Path) -> Path:
 
 
 def _next(folder: Path, name: str | None, job: str | None, full: bool, wait: float) -> tuple[str, dict[str, Any]]:
-    from makegood.models.relay import Desk  # here, so that other commands do not pay for it
+    from makegood.models.relay import Inbox  # here, so that other commands do not pay for it
 
-    offer = Desk(_mailbox(folder), name).next(job, full=full, wait=wait)
+    offer = Inbox(_mailbox(folder), name).next(job, full=full, wait=wait)
     if offer.view is None:
         return offer.note, {"running": offer.running, "request": None}
     where = [] if folder == Path() else ["--dir", str(folder)]

@@ -103,7 +103,7 @@ def rounds(
             raise UsageError(f"Put the options after `{context.invoked_subcommand}`.")
         return
     from makegood.rounds import report
-    from makegood.rounds.history import history_of
+    from makegood.rounds.comparison import history_of
 
     opened = _open(folder, log)
     history = history_of(opened.read())
@@ -125,7 +125,7 @@ def compare(
 ) -> None:
     """Show the completion rate and the spread of cost, within each arm."""
     from makegood.rounds import report
-    from makegood.rounds.history import history_of
+    from makegood.rounds.comparison import history_of
 
     known = history_of(_open(folder, log).read()).arms
     if not (arms := [each for each in known if arm is None or each.arm == plain_name(arm)]):
@@ -187,7 +187,7 @@ def close(
 ) -> None:
     """Close a finding. It reopens if a later round shows it again."""
     from makegood.rounds import annotating
-    from makegood.rounds.history import history_of
+    from makegood.rounds.comparison import history_of
 
     opened = _open(folder, log)
     id = annotating.close_finding(opened, id, text)
@@ -214,7 +214,7 @@ def _open(folder: Path | None, path: Path | None, *, must_exist: bool = True) ->
 
 def _show_row(log: "Log", number: str, as_json: bool) -> None:
     from makegood.rounds import report
-    from makegood.rounds.history import history_of
+    from makegood.rounds.comparison import history_of
 
     history = history_of(log.read())
     if as_json:

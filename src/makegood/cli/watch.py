@@ -7,7 +7,7 @@ from rich.console import Group
 from rich.live import Live
 from rich.text import Text
 
-from makegood.cli import papers
+from makegood.cli import documents
 from makegood.cli.board import WAITING, board
 from makegood.cli.keyboard import Keyboard
 from makegood.cli.prompts import Matter, Prompt, matter_of, show_matter
@@ -40,7 +40,7 @@ class Watch:
         self._keyboard = Keyboard() if prompting and Keyboard.is_at_hand() else None
         self._listening = self._keyboard is not None
         # A prompt must be seen even when the output goes to a file.
-        self._desk = screen if screen.console.is_terminal else Screen(screen.folder, stderr=True)
+        self._prompt_screen = screen if screen.console.is_terminal else Screen(screen.folder, stderr=True)
         self._prompt: Prompt | None = None
         self._live: Live | None = None
         self._drawn_at = 0.0
@@ -76,7 +76,7 @@ class Watch:
         if not self._state:
             self._state = fold(journal.ledger.entries(journal.run))
             if not self._state.over:
-                papers.show_terms(self._screen, self._state.terms.settings)
+                documents.show_terms(self._screen, self._state.terms.settings)
                 if self._state.ground:
                     self._screen.say(base_of(self._state), label=("Base     ", "dim"))
         state = self._state
@@ -95,7 +95,7 @@ class Watch:
                 return  # a title follows that says as much
             case ev.Equipped() if event != self._equipment and not self._prompt:
                 self._equipment = event
-                papers.show_sandbox(self._screen, event)
+                documents.show_sandbox(self._screen, event)
                 self._screen.gap()
             case ev.Approved() if entry.actor != "operator":
                 self.shown = charter_of(state) if event.what == "charter" else plan_of(state)
@@ -127,10 +127,10 @@ class Watch:
         assert self._keyboard
         self._clear_board()
         self.shown = matter
-        show_matter(self._desk, matter, state, self._project)
+        show_matter(self._prompt_screen, matter, state, self._project)
         if isinstance(matter, OpenQuestion) and state.stage == "executing" and state.running:
-            self._desk.say(("Other units go on meanwhile.", "dim"))
-        self._prompt = Prompt(matter, self._desk, self._keyboard)
+            self._prompt_screen.say(("Other units go on meanwhile.", "dim"))
+        self._prompt = Prompt(matter, self._prompt_screen, self._keyboard)
         self._prompt.open()
 
     def _hear(self, journal: Journal) -> None:
@@ -138,7 +138,7 @@ class Watch:
             if self._prompt and self._prompt.hear(journal):
                 self._prompt = None
                 self._typed = True
-                self._desk.gap()
+                self._prompt_screen.gap()
                 self._release()
         except EOFError:
             self._listening = False
@@ -148,8 +148,8 @@ class Watch:
         if self._prompt:
             self._prompt.keyboard.forget()
             self._prompt = None
-            self._desk.say((why, "dim"))
-            self._desk.gap()
+            self._prompt_screen.say((why, "dim"))
+            self._prompt_screen.gap()
         self._release()
 
     @property

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from makegood.core.charter import Question
 from makegood.core.checks import Check, Contract
-from makegood.core.existing import Ground, Memory
+from makegood.core.existing import BaseProject, Memory
 from makegood.core.jobs import Job, Outcome
 from makegood.core.messages import Usage
 from makegood.core.plan import Unit
@@ -53,7 +53,7 @@ class Started(Event):
     terms: Terms
     checks: tuple[Check, ...] = ()  # the operator's own
     makegood: str = ""  # its version
-    ground: Ground | None = None  # None for a new project
+    ground: BaseProject | None = None  # None for a new project
     memory: Memory = Field(default_factory=Memory)
     retired: tuple[str, ...] = ()  # earlier criteria that the operator ends
 

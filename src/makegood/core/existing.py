@@ -22,7 +22,7 @@ class Tag(Value):
     annotated: bool
 
 
-class Ground(Value):
+class BaseProject(Value):
     """The operator's repository, as the run found it. The run's base is its HEAD."""
 
     branch: str | None = None  # None: HEAD was detached

@@ -8,7 +8,7 @@ from makegood.core.bounds import Bounds
 from makegood.core.charter import Charter, Criterion, Question, Verdict
 from makegood.core.checks import Check, Contract, Record
 from makegood.core.events import Equipped, Terms
-from makegood.core.existing import Ground, Memory, Survey
+from makegood.core.existing import BaseProject, Memory, Survey
 from makegood.core.jobs import LENSES, Checked, Delivered, Job, Reviewed, Unfinished
 from makegood.core.messages import Spend
 from makegood.core.plan import ROOT, Plan
@@ -163,7 +163,7 @@ class State:
     cancelled: bool = False
     equipment: Equipped = field(default_factory=lambda: Equipped(sandbox="", offers=(), lacks={}))
 
-    ground: Ground | None = None
+    ground: BaseProject | None = None
     survey: Survey | None = None
     memory: Memory = field(default_factory=Memory)
 

@@ -15,9 +15,9 @@ from makegood.core.value import Value
 from makegood.git import loose
 from makegood.git.objects import Objects
 from makegood.git.process import git
-from makegood.store.depot import Depot
 from makegood.store.encoding import to_json
 from makegood.store.ledger import Ledger
+from makegood.store.shared import SharedStore
 
 _NAMED = re.compile(r'"([0-9a-f]{40})"')
 _PART_BYTES = 8 * 1024 * 1024
@@ -30,12 +30,12 @@ class _Bundle(Value):
     pack: tuple[str, ...]  # the blobs that hold, in parts, the trees and files that its parents lack
 
 
-class Courier:
+class BundleSync:
     def __init__(self, objects: Objects, ledger: Ledger) -> None:
         self._objects = objects
         self._repository = objects.path
         self._ledger = ledger
-        self._depot = Depot(ledger.database, "bundles")
+        self._store = SharedStore(ledger.database, "bundles")
         self._sent: set[str] = set()
         self._here: set[str] = set()
 
@@ -43,7 +43,7 @@ class Courier:
         """Every commit of this repository that the events name, in whatever field."""
         named = {name for event in events for name in _NAMED.findall(to_json(event))}
         for commit in _parents_first(filter(self._has, self._unsent(named)), lambda c: self._unsent(self._parents(c))):
-            self._depot.put(commit, self._bundle(commit).model_dump_json())
+            self._store.put(commit, self._bundle(commit).model_dump_json())
             self._sent.add(commit)
 
     def fetch(self, commit: str) -> None:
@@ -51,7 +51,7 @@ class Courier:
         bundles: dict[str, _Bundle] = {}
 
         def absent(commits: Iterable[str]) -> list[str]:
-            found = self._depot.get(lacking) if (lacking := [c for c in commits if not self._has(c)]) else {}
+            found = self._store.get(lacking) if (lacking := [c for c in commits if not self._has(c)]) else {}
             bundles.update({name: _Bundle.model_validate_json(body) for name, body in found.items()})
             return list(found)
 
@@ -60,7 +60,7 @@ class Courier:
 
     def _unsent(self, commits: Iterable[str]) -> list[str]:
         if unknown := [commit for commit in commits if commit not in self._sent]:
-            self._sent.update(self._depot.get(unknown))
+            self._sent.update(self._store.get(unknown))
         return [commit for commit in unknown if commit not in self._sent]
 
     def _has(self, commit: str) -> bool:

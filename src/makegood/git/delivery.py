@@ -17,7 +17,7 @@ from makegood.git.disk import flush, parents_of, put, remove
 from makegood.git.process import GitError, copy_objects, git
 from makegood.git.repo import Repo
 from makegood.git.tracking import exclude
-from makegood.git.trees import LINK, Entry, Tree
+from makegood.git.trees import LINK, Tree, TreeEntry
 
 _OURS = ".makegood"
 _MAIN = "refs/heads/main"
@@ -115,7 +115,7 @@ def _is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
 
-def _holds(repo: Repo, folder: Path, path: str, entry: Entry) -> bool:
+def _holds(repo: Repo, folder: Path, path: str, entry: TreeEntry) -> bool:
     file = folder / path
     mode = file.lstat().st_mode
     if entry.mode == LINK and stat.S_ISLNK(mode):

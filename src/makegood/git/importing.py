@@ -11,7 +11,7 @@ from makegood.git.existing import Clone
 from makegood.git.objects import FIXED_DATE, Objects
 from makegood.git.process import GitError, copy_objects, git
 from makegood.git.tracking import shared_folder_of
-from makegood.git.trees import Entry
+from makegood.git.trees import TreeEntry
 
 _DEPTHS = (1000, 100, 10)  # commits: the most that fit, or else one
 _MOST_BYTES = 200_000_000  # of history, and again of Git LFS files
@@ -53,7 +53,7 @@ def _fits(clone: Clone, commit: str, depth: int) -> bool:
     return not asked.returncode and int(asked.stdout) <= _MOST_BYTES
 
 
-def _submodule_files(clone: Clone, objects: Objects, commit: str, prefix: str) -> Iterator[tuple[str, Entry]]:
+def _submodule_files(clone: Clone, objects: Objects, commit: str, prefix: str) -> Iterator[tuple[str, TreeEntry]]:
     for path, link in objects.submodules(commit).items():
         folder = clone.folder.resolve() / path
         if folder.resolve() != folder or not (folder / ".git").exists():
@@ -70,7 +70,7 @@ def _submodule_files(clone: Clone, objects: Objects, commit: str, prefix: str) -
         yield from _submodule_files(inner, objects, tree, f"{prefix}{path}/")
 
 
-def _large_files(clone: Clone, repo: Repo, commit: str) -> Iterator[tuple[str, Entry]]:
+def _large_files(clone: Clone, repo: Repo, commit: str) -> Iterator[tuple[str, TreeEntry]]:
     store = shared_folder_of(clone.path) / "lfs" / "objects"
     small = [path for path, size in repo.files(commit).items() if size <= _LONGEST_POINTER] if store.is_dir() else []
     paths = (path for path, name in repo.layout.rules.filters(commit, small).items() if name == "lfs")
@@ -79,4 +79,4 @@ def _large_files(clone: Clone, repo: Repo, commit: str) -> Iterator[tuple[str, E
     for path, pointer in sorted(pointers.items(), key=lambda pair: int(pair[1][2])):
         id = pointer[1].decode()
         if (file := store / id[:2] / id[2:4] / id).is_file() and (room := room - file.stat().st_size) >= 0:
-            yield path, Entry(repo.objects.entries(commit)[path].mode, repo.objects.add_file(file))
+            yield path, TreeEntry(repo.objects.entries(commit)[path].mode, repo.objects.add_file(file))

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
-from makegood.core.existing import Ground
+from makegood.core.existing import BaseProject
 from makegood.git import loose
 from makegood.git.objects import Objects
 from makegood.git.process import git
@@ -18,10 +18,10 @@ _NEVER_STORED = "__pycache__/\n.pytest_cache/\nnode_modules/\n.venv/\n/.makegood
 
 
 class Layout:
-    def __init__(self, objects: Objects, base: str | None = None, ground: Ground | None = None) -> None:
+    def __init__(self, objects: Objects, base: str | None = None, ground: BaseProject | None = None) -> None:
         self.objects = objects
         self._base = base
-        self._ground = ground or Ground()
+        self._ground = ground or BaseProject()
         self.rules = Rules(objects, self._ground.rules)
 
     def files(self, commit: str) -> Tree:

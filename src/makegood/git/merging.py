@@ -7,7 +7,7 @@ from makegood.git import manifests
 from makegood.git.layout import Layout
 from makegood.git.objects import FIXED_DATE, Objects
 from makegood.git.process import git
-from makegood.git.trees import SUBMODULE, Entry
+from makegood.git.trees import SUBMODULE, TreeEntry
 
 
 def merge_trees(layout: Layout, base: str, ours: str, theirs: str) -> tuple[str, tuple[str, ...]]:
@@ -21,10 +21,10 @@ def merge_trees(layout: Layout, base: str, ours: str, theirs: str) -> tuple[str,
                 objects.add_commit(objects.tree_of(side), [root], name, FIXED_DATE)
             )
         tree, *rows = run("merge-tree", "--write-tree", "--no-messages", "-z", "trunk", "yours", ok=(0, 1)).split(b"\0")
-    stages: dict[str, dict[str, Entry]] = {}
+    stages: dict[str, dict[str, TreeEntry]] = {}
     for facts, _, path in (row.partition(b"\t") for row in rows if row):
         mode, blob, stage = facts.decode().split()
-        stages.setdefault(os.fsdecode(path), {})[stage] = Entry(
+        stages.setdefault(os.fsdecode(path), {})[stage] = TreeEntry(
             mode, objects.noted(blob) if mode != SUBMODULE else blob
         )
     if not stages:
@@ -32,12 +32,14 @@ def merge_trees(layout: Layout, base: str, ours: str, theirs: str) -> tuple[str,
     return _settled(objects, objects.add_commit(tree.decode(), [], "Conflicts", FIXED_DATE), stages)
 
 
-def _settled(objects: Objects, merged: str, stages: Mapping[str, Mapping[str, Entry]]) -> tuple[str, tuple[str, ...]]:
+def _settled(
+    objects: Objects, merged: str, stages: Mapping[str, Mapping[str, TreeEntry]]
+) -> tuple[str, tuple[str, ...]]:
     changes, conflicts = {}, []
     for path, sides in stages.items():
         base, ours, theirs = map(sides.get, "123")
         if ours and theirs and (both := _both_additions(objects, path, ours, base, theirs)):
-            changes[path] = Entry(ours.mode, objects.add_bytes(both))
+            changes[path] = TreeEntry(ours.mode, objects.add_bytes(both))
             continue
         conflicts.append(path)
         # Where no marker can show the conflict, git keeps trunk's file. The builder's is the one that would be lost.
@@ -46,7 +48,7 @@ def _settled(objects: Objects, merged: str, stages: Mapping[str, Mapping[str, En
     return objects.add_tree(merged, changes), tuple(sorted(conflicts))
 
 
-def _both_additions(objects: Objects, path: str, *entries: Entry | None) -> bytes | None:
+def _both_additions(objects: Objects, path: str, *entries: TreeEntry | None) -> bytes | None:
     """Of a list of packages, to which each side added one at the same place."""
     is_json = path in ("package.json", "package-lock.json")
     if not (is_json or manifests.is_list(path)):

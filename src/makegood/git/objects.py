@@ -13,7 +13,7 @@ from makegood.core.text import printable
 from makegood.git import loose
 from makegood.git.disk import flush, put
 from makegood.git.process import git
-from makegood.git.trees import SUBMODULE, Changes, Entry, Tree, applied, differences, rewritten
+from makegood.git.trees import SUBMODULE, Changes, Tree, TreeEntry, applied, differences, rewritten
 
 # No ref names these commits; preciousObjects makes git refuse to prune them, whoever asks.
 _CONFIG = b"[core]\nrepositoryformatversion = 1\nbare = true\n[extensions]\npreciousObjects = true\n[gc]\nauto = 0\n"
@@ -84,15 +84,15 @@ class Objects:
     def _listing(self, commit: str) -> _Listing:
         tree = self.tree_of(commit)
         if not (place := self._listings(tree)):
-            files: dict[str, Entry] = {}
-            submodules: dict[str, Entry] = {}
+            files: dict[str, TreeEntry] = {}
+            submodules: dict[str, TreeEntry] = {}
             for line in git(self.path, "ls-tree", "-r", "-l", "-z", tree).stdout.split(b"\0")[:-1]:
                 facts, _, path = line.partition(b"\t")
                 mode, _kind, blob, size = facts.decode().split()
                 if mode == SUBMODULE:
-                    submodules[os.fsdecode(path)] = Entry(mode, blob)
+                    submodules[os.fsdecode(path)] = TreeEntry(mode, blob)
                 else:
-                    files[os.fsdecode(path)], self._sizes[blob] = Entry(mode, blob), int(size)
+                    files[os.fsdecode(path)], self._sizes[blob] = TreeEntry(mode, blob), int(size)
             place[:] = [_Listing(files, submodules)]
         return place[0]
 

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from makegood.core.existing import Ground
+from makegood.core.existing import BaseProject
 from makegood.git.checkouts import Spares
 from makegood.git.disk import parents_of, remove
 from makegood.git.layout import Layout
 from makegood.git.merging import merge_trees
 from makegood.git.objects import FIXED_DATE, Objects
 from makegood.git.process import git
-from makegood.git.trees import FILE, PROGRAM, Entry, differences
+from makegood.git.trees import FILE, PROGRAM, TreeEntry, differences
 from makegood.git.worktree import WorkTree
 
 _LITERALLY = {"GIT_LITERAL_PATHSPECS": "1"}
@@ -38,7 +38,7 @@ class Repo:
 
     @classmethod
     def open(
-        cls, path: Path, spares: Path | None = None, base: str | None = None, ground: Ground | None = None
+        cls, path: Path, spares: Path | None = None, base: str | None = None, ground: BaseProject | None = None
     ) -> "Repo":
         """Work trees wait in `spares` to be used again. Those of a run on a repository follow its `ground`."""
         objects = Objects(path.absolute())
@@ -115,13 +115,13 @@ class Repo:
     def with_files(self, commit: str, files: Mapping[str, bytes | None]) -> str:
         """Write these files, and remove those given as None."""
         tree = self.objects.entries(commit)
-        changes: dict[str, Entry | None] = {}
+        changes: dict[str, TreeEntry | None] = {}
         for name, content in files.items():
             path = posixpath.normpath(name)
             if b"\0" in os.fsencode(path) or {"", ".", "..", ".git"} & set(path.lower().split("/")):
                 raise ValueError(f"{name!r} is not a path inside the project")
             mode = PROGRAM if path in tree and tree[path].mode == PROGRAM else FILE
-            changes[path] = None if content is None else Entry(mode, self.objects.add_bytes(content))
+            changes[path] = None if content is None else TreeEntry(mode, self.objects.add_bytes(content))
         return self.objects.revise(commit, changes, "Write files")
 
     def merge(self, base: str, ours: str, theirs: str) -> Merge:

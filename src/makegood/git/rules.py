@@ -16,7 +16,7 @@ from typing import Protocol
 from makegood.core.existing import GitRules
 from makegood.git.objects import Objects
 from makegood.git.process import GitError, git
-from makegood.git.trees import LINK, Entry, Tree
+from makegood.git.trees import LINK, Tree, TreeEntry
 
 ATTRIBUTES, IGNORES = ".gitattributes", ".gitignore"
 
@@ -94,7 +94,7 @@ class Rules:
 
     def as_committed(
         self, root: Path, files: Tree, old: Tree, attribute_files: Mapping[str, bytes]
-    ) -> dict[str, Entry]:
+    ) -> dict[str, TreeEntry]:
         """These files of `root`, with line endings and encodings as `git add` would store them."""
         stored = self.stored
         if not (files and (attribute_files or stored.attributes or stored.user_attributes or stored.config)):
@@ -112,7 +112,8 @@ class Rules:
             rows = (row.partition(b"\t") for row in run("ls-files", "--stage", "-z").split(b"\0")[:-1])
             blobs = {os.fsdecode(path): facts.split()[1].decode() for facts, _, path in rows}
         return {
-            path: Entry(entry.mode, self._objects.noted(blobs.get(path, entry.blob))) for path, entry in files.items()
+            path: TreeEntry(entry.mode, self._objects.noted(blobs.get(path, entry.blob)))
+            for path, entry in files.items()
         }
 
 

@@ -17,13 +17,13 @@ _SHORTENED = "|".join(rf"{'gi7eba'[:kept]}~[1-9]\d{{{6 - kept}}}" for kept in ra
 _MODULES = re.compile(rf"(^|[/\\])(\.gitmodules|gitmod~[1-4]|{_SHORTENED})[. ]*([/:]|\Z)", re.IGNORECASE | re.ASCII)
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     blob: str
 
 
-Tree = Mapping[str, Entry]
-Changes = Mapping[str, Entry | None]  # None removes a file
+Tree = Mapping[str, TreeEntry]
+Changes = Mapping[str, TreeEntry | None]  # None removes a file
 
 
 def folders_of(paths: Iterable[str]) -> set[str]:
@@ -31,12 +31,12 @@ def folders_of(paths: Iterable[str]) -> set[str]:
     return nearest.union(*map(parents_of, nearest))
 
 
-def differences(old: Tree, new: Tree) -> dict[str, Entry | None]:
+def differences(old: Tree, new: Tree) -> dict[str, TreeEntry | None]:
     written = {path: entry for path, entry in new.items() if old.get(path) != entry}
     return {**dict.fromkeys(old.keys() - new.keys()), **written}
 
 
-def applied(tree: Tree, changes: Changes, submodules: Tree) -> dict[str, Entry]:
+def applied(tree: Tree, changes: Changes, submodules: Tree) -> dict[str, TreeEntry]:
     """In git's order. Where a file and a folder want one name, the later change wins; a submodule always does."""
     files, folders, around = dict(tree), folders_of(tree), folders_of(submodules)
     for path, entry in changes.items():
@@ -52,7 +52,7 @@ def applied(tree: Tree, changes: Changes, submodules: Tree) -> dict[str, Entry]:
     return {path: files[path] for path in sorted(files)}
 
 
-def _is_refused(path: str, entry: Entry) -> bool:
+def _is_refused(path: str, entry: TreeEntry) -> bool:
     seen = _UNSEEN.sub("", path)
     return bool(_DOT_GIT.search(seen) or (entry.mode == LINK and _MODULES.search(seen)))
 

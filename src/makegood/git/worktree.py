@@ -12,7 +12,7 @@ from makegood.git.checkouts import Checkout, Stamp, stamp_of, unsettled
 from makegood.git.disk import walk
 from makegood.git.layout import Layout
 from makegood.git.rules import ATTRIBUTES, IGNORES, is_named
-from makegood.git.trees import FILE, LINK, PROGRAM, Entry, differences
+from makegood.git.trees import FILE, LINK, PROGRAM, TreeEntry, differences
 
 _LEFT_OUT = {"__pycache__", ".pytest_cache", "node_modules", ".venv", ".git"}
 # An agent that could deliver makegood.toml could turn off the sandbox of the next run, or redirect its keys.
@@ -37,7 +37,7 @@ class WorkTree:
         """The files are written when they are first wanted: many a job gives its verdict on its prompt alone."""
         if not self.checkout:
             self.checkout = self._check_out(self._commit)
-            self._take_stock(self.checkout)
+            self._note_files(self.checkout)
         return self.checkout
 
     def restore(self, commit: str) -> None:
@@ -45,9 +45,9 @@ class WorkTree:
         self._commit = commit
         if self.checkout:
             self.checkout.put_right(commit)
-            self._take_stock(self.checkout)
+            self._note_files(self.checkout)
 
-    def _take_stock(self, checkout: Checkout) -> None:
+    def _note_files(self, checkout: Checkout) -> None:
         """So that the first snapshot of a large project need not read every file."""
         if self._head:
             checkout.add_repository(self._head)
@@ -82,11 +82,13 @@ class WorkTree:
         self._entries, self._stamps, self._unsettled = entries, stamps, unsettled(stamps, began)
         return self._commit
 
-    def _store(self, path: str, mode: int) -> Entry:
+    def _store(self, path: str, mode: int) -> TreeEntry:
         if stat.S_ISREG(mode):
-            return Entry(PROGRAM if mode & stat.S_IXUSR else FILE, self._objects.add_file(self._readable(path, mode)))
+            return TreeEntry(
+                PROGRAM if mode & stat.S_IXUSR else FILE, self._objects.add_file(self._readable(path, mode))
+            )
         target = os.readlink(os.fsencode(self.path / path))  # noqa: PTH115 (a Path would tidy the target)
-        return Entry(LINK, self._objects.add_bytes(target))
+        return TreeEntry(LINK, self._objects.add_bytes(target))
 
     def submodule_of(self, path: str) -> str | None:
         return next((name for name in self._objects.submodules(self._commit) if is_under(path, (name,))), None)

@@ -1,6 +1,6 @@
 """The one way to a model. A provider's SDK is imported when its first call is made."""
 
-from makegood.models.asking import Answer, NoTools, OutOfTime, Overflow, Source, Witness
+from makegood.models.asking import Answer, CallRecorder, NoTools, OutOfTime, Overflow, Source
 from makegood.models.budget import Budget
 from makegood.models.gateway import Gateway
 from makegood.models.prices import estimate_usd, is_priced
@@ -10,12 +10,12 @@ from makegood.models.tokens import estimate_tokens
 __all__ = [
     "Answer",
     "Budget",
+    "CallRecorder",
     "Gateway",
     "NoTools",
     "OutOfTime",
     "Overflow",
     "Source",
-    "Witness",
     "check_model",
     "default_model",
     "estimate_tokens",

@@ -4,7 +4,7 @@ import math
 
 from makegood.core.messages import Reply, Request, Usage
 from makegood.core.settings import ModelSettings
-from makegood.models.asking import Witness
+from makegood.models.asking import CallRecorder
 from makegood.models.budget import Budget
 from makegood.models.exchange import Counts
 from makegood.models.prices import estimate_usd
@@ -15,10 +15,10 @@ from makegood.models.tokens import BYTES_PER_TOKEN, estimate_tokens
 
 class Account:
     def __init__(
-        self, request: Request, witness: Witness, budget: Budget, models: ModelSettings, scrubber: Scrubber
+        self, request: Request, recorder: CallRecorder, budget: Budget, models: ModelSettings, scrubber: Scrubber
     ) -> None:
         self.request = request
-        self.witness = witness
+        self.recorder = recorder
         self.tokens = estimate_tokens(request)
         self._budget = budget
         self._models = models
@@ -28,10 +28,10 @@ class Account:
     def show(self, text: str) -> None:
         if text != self._shown:
             self._shown = text
-            self.witness.waiting(text)
+            self.recorder.waiting(text)
 
     def absorbed(self, mechanism: str, evidence: str) -> None:
-        self.witness.absorbed(mechanism, self._scrubber.evidence(evidence, 400))
+        self.recorder.absorbed(mechanism, self._scrubber.evidence(evidence, 400))
 
     def dearest_usd(self, model: str, reply_tokens: int) -> float:
         """As if nothing were in the cache, and all of it were written there."""
@@ -39,14 +39,14 @@ class Account:
 
     def waste(self, model: str, draft: Draft, counts: Counts) -> Usage:
         usage = self._charge(model, draft, counts)
-        self.witness.wasted(usage)
+        self.recorder.wasted(usage)
         return usage
 
     def record(self, model: str, draft: Draft, counts: Counts) -> tuple[Reply, Usage]:
         usage = self._charge(model, draft, counts)
         repairs: list[tuple[str, str]] = []
         reply = repair(draft, self.request, self._scrubber, lambda *repaired: repairs.append(repaired))
-        self.witness.replied(reply, usage)  # first, since it is paid for
+        self.recorder.replied(reply, usage)  # first, since it is paid for
         for mechanism, evidence in repairs:
             self.absorbed(mechanism, evidence)
         return reply, usage

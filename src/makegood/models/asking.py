@@ -7,7 +7,7 @@ from typing import Protocol
 from makegood.core.messages import Reply, Request, Usage
 
 
-class Witness(Protocol):
+class CallRecorder(Protocol):
     """The job's pen in the ledger. It is only ever called on the job's own thread."""
 
     def replied(self, reply: Reply, usage: Usage) -> None:
@@ -29,7 +29,7 @@ class Witness(Protocol):
 class Source(Protocol):
     """A model that is not an HTTP provider: the relay, a recording."""
 
-    def answer(self, request: Request, witness: Witness, stop: threading.Event) -> Reply:
+    def answer(self, request: Request, recorder: CallRecorder, stop: threading.Event) -> Reply:
         """Blocks, and may raise `Interrupted` or `Halt`."""
 
 

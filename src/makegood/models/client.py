@@ -13,7 +13,7 @@ from makegood.models.exchange import Exchange, current
 from makegood.models.faults import Fault, error_in, parse, read_error
 from makegood.models.providers import Route
 from makegood.models.quirks import Quirks
-from makegood.models.streams import Mender, as_events
+from makegood.models.streams import StreamRepair, as_events
 
 CONNECT_SECONDS = 10
 # Many servers close an idle connection after 5 s, and a request that crossed with that would be lost.
@@ -118,14 +118,14 @@ class _Events(httpx2.AsyncByteStream):
             raise
 
     async def _events(self) -> AsyncIterator[bytes]:
-        mender = Mender(self._exchange)
+        repair = StreamRepair(self._exchange)
         other = bytearray()
         streamed = False
         async for line in self._lines():
             field, _, data = line.partition(b":")
             if field in (b"data", b"error") and (text := data.decode(errors="replace").strip()):
                 streamed = True
-                yield mender.mend(text if field == b"data" else json.dumps({"error": parse(text) or text}))
+                yield repair.mend(text if field == b"data" else json.dumps({"error": parse(text) or text}))
             elif field not in (b"", b"data", b"event", b"id", b"retry"):
                 other += line
                 if len(other) > LONGEST_LINE_BYTES:
@@ -139,7 +139,7 @@ class _Events(httpx2.AsyncByteStream):
                 raise Fault("unreadable_reply", "sent something that is not a reply", read_error(200, {}, body).detail)
             self._exchange.mended["not_streamed"] = "the reply came in one piece"
             for event in events:
-                yield mender.mend(json.dumps(event))
+                yield repair.mend(json.dumps(event))
 
     async def _lines(self) -> AsyncIterator[bytes]:
         """Split as bytes: text has more line breaks than the protocol has, and JSON may hold them."""

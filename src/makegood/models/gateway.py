@@ -17,22 +17,22 @@ from makegood.core.errors import Interrupted
 from makegood.core.messages import Prompt, Reply, Request, Usage
 from makegood.core.settings import Settings
 from makegood.models.account import Account
-from makegood.models.asking import Answer, NoTools, OutOfTime, Overflow, Source, Witness
+from makegood.models.asking import Answer, CallRecorder, NoTools, OutOfTime, Overflow, Source
 from makegood.models.budget import POLL_SECONDS, SHORTEST_REPLY_TOKENS, Budget
 from makegood.models.dialect import describes_itself_as_small, is_refusal_of_tools
 from makegood.models.exchange import Counts, Exchange
 from makegood.models.faults import Fault
 from makegood.models.halts import describe, outage_halt, refusal_halt
-from makegood.models.history import mend_history
 from makegood.models.local import LOCAL, Engine, is_local
 from makegood.models.outage import Circuit, Outage
 from makegood.models.overflow import can_condense, check_fit, room_for_reply
+from makegood.models.pairing import mend_history
 from makegood.models.prices import listed_window
 from makegood.models.providers import COMPATIBLE, Route, find_route
 from makegood.models.quirks import Quirks
 from makegood.models.repair import Draft
 from makegood.models.scrub import Scrubber
-from makegood.models.streamer import Patience, Streamer
+from makegood.models.streamer import Deadlines, Streamer
 from makegood.models.tokens import PrefixCache
 
 if TYPE_CHECKING:
@@ -88,26 +88,26 @@ class Gateway:
         for engine in self._engines.values():
             engine.close()
 
-    def ask(self, request: Request, model: str, witness: Witness, seconds: float) -> Answer:
+    def ask(self, request: Request, model: str, recorder: CallRecorder, seconds: float) -> Answer:
         """Raises Halt, Overflow, NoTools, OutOfTime or Interrupted."""
         messages, faults = mend_history(request.messages)
         for fault in faults:
             if (request.job, fault) not in self._mended:  # it is mended again on every turn
                 self._mended.add((request.job, fault))
-                witness.absorbed("broken_history", self._scrubber.evidence(fault))
-        return self._answer(request.model_copy(update={"messages": messages}), model, witness, seconds, probe=False)
+                recorder.absorbed("broken_history", self._scrubber.evidence(fault))
+        return self._answer(request.model_copy(update={"messages": messages}), model, recorder, seconds, probe=False)
 
     def load(self, model: str) -> None:
         """Import its SDK now, ahead of whatever else would compete for the CPU. Raises Halt."""
         if model not in self._sources and not is_local(model, self._models):
             self._connect(model)
 
-    def probe(self, model: str, witness: Witness) -> None:
+    def probe(self, model: str, recorder: CallRecorder) -> None:
         """Health comes from a real call. Raises Halt."""
         if model not in self._sources:
             job = f"probe/root/{next(self._probes)}"
             request = Request(job=job, turn=0, system="", messages=(Prompt(text="Say ok."),))
-            self._answer(request, model, witness, math.inf, probe=True)
+            self._answer(request, model, recorder, math.inf, probe=True)
 
     def window(self, model: str) -> int | None:
         return self._quirks[model].window or listed_window(model)
@@ -125,8 +125,8 @@ class Gateway:
     def _stopped(self) -> bool:
         return self._stop.is_set() or self._closed
 
-    def _answer(self, request: Request, model: str, witness: Witness, seconds: float, *, probe: bool) -> Answer:
-        account = Account(request, witness, self._budget, self._models, self._scrubber)
+    def _answer(self, request: Request, model: str, recorder: CallRecorder, seconds: float, *, probe: bool) -> Answer:
+        account = Account(request, recorder, self._budget, self._models, self._scrubber)
         outage = Outage(model, self._models.fallback, self._circuits, self._bounds.outage_seconds)
         wanted = PROBE_REPLY_TOKENS if probe else request.form and request.form.reply_tokens
         ask = _Ask(account, outage, seconds, wanted or self._models.output_tokens, probe)
@@ -172,9 +172,9 @@ class Gateway:
         with self._reserve(ask, model):
             account.show("")
             try:
-                draft = Draft.of(self._sources[model].answer(account.request, account.witness, self._stop))
+                draft = Draft.of(self._sources[model].answer(account.request, account.recorder, self._stop))
             finally:
-                account.witness.waiting("")  # a source says what it waits for, and leaves the ending to us
+                account.recorder.waiting("")  # a source says what it waits for, and leaves the ending to us
             return account.record(model, draft, Counts(cached=self._prefixes.repeated_tokens(account.request)))
 
     def _from_server(self, ask: _Ask, model: str) -> tuple[Reply, Usage] | None:
@@ -189,7 +189,7 @@ class Gateway:
             exchange = Exchange(reply_tokens, self._quirks[model].learned)
             ask.outage.excuse(exchange.began - queued)
             try:
-                work = endpoint.call(account.request, account.witness.image, exchange)
+                work = endpoint.call(account.request, account.recorder.image, exchange)
                 streamer.run(work, exchange, self._patience(ask, endpoint), self._stopped)
                 check_fit(account.request, account.tokens, exchange, endpoint.route, self.window(model))
             except (Fault, OutOfTime, Interrupted) as error:
@@ -230,13 +230,13 @@ class Gateway:
             self._engines[model] = Engine(model, self._stopped)
         return Route(model, COMPATIBLE, LOCAL, self._engines[model].url), self._engines[model].key
 
-    def _patience(self, ask: _Ask, endpoint: "Endpoint") -> Patience:
+    def _patience(self, ask: _Ask, endpoint: "Endpoint") -> Deadlines:
         usual = self._bounds.first_token_seconds or (SLOW_FIRST_TOKEN_SECONDS if endpoint.slow else FIRST_TOKEN_SECONDS)
         left = ask.outage.patience_seconds(endpoint.route.name)
         # A stream that has begun is not held to what little may be left of the outage's time,
         # and one that stalls leaves time to try again.
         stall = min(usual, self._bounds.outage_seconds / 2)
-        return Patience(min(usual, left), stall, ask.seconds, in_outage=bool(ask.outage.failures))
+        return Deadlines(min(usual, left), stall, ask.seconds, in_outage=bool(ask.outage.failures))
 
     def _accept(self, ask: _Ask, model: str, exchange: Exchange) -> tuple[Reply, Usage]:
         self._circuits[model].answered()

@@ -19,7 +19,7 @@ Work = Coroutine[None, None, None]
 
 
 @dataclass(frozen=True)
-class Patience:
+class Deadlines:
     first_token_seconds: float
     stall_seconds: float
     job_seconds: float
@@ -35,7 +35,7 @@ class Streamer:
         self._thread = threading.Thread(target=self._loop.run_forever, name="makegood-models", daemon=True)
         self._thread.start()
 
-    def run(self, work: Work, exchange: Exchange, patience: Patience, stopped: Callable[[], bool]) -> None:
+    def run(self, work: Work, exchange: Exchange, patience: Deadlines, stopped: Callable[[], bool]) -> None:
         over = threading.Event()
 
         async def watched() -> None:
@@ -74,7 +74,7 @@ class Streamer:
             self._loop.close()
 
 
-def _check_deadlines(exchange: Exchange, patience: Patience) -> None:
+def _check_deadlines(exchange: Exchange, patience: Deadlines) -> None:
     now, began = time.monotonic(), exchange.began
     silence = now - exchange.heard_at
     if exchange.started:

@@ -58,7 +58,7 @@ def _longest_text(value: Any) -> int:
     return len(value) if isinstance(value, str) else 0
 
 
-class Mender:
+class StreamRepair:
     """Reads one stream's `data:` lines."""
 
     def __init__(self, exchange: Exchange) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
-from packaging.requirements import Requirement
+from packaging.requirements import Requirement as ParsedRequirement
 from packaging.utils import canonicalize_name
 
 from makegood.core.text import one_line
@@ -27,7 +27,7 @@ class Unavailable(Exception):
 
 
 @dataclass(frozen=True)
-class Want:
+class Requirement:
     language: Language
     name: str
     range: str = ""
@@ -39,7 +39,7 @@ class Want:
     def label(self) -> str:
         return f"{self.name}[{','.join(self.extras)}]" if self.extras else self.name
 
-    def covers(self, other: "Want") -> bool:
+    def covers(self, other: "Requirement") -> bool:
         return (self.language, self.name) == (other.language, other.name) and set(other.extras) <= set(self.extras)
 
     def __str__(self) -> str:
@@ -59,7 +59,7 @@ class Itself:
 
 @dataclass
 class Declared:
-    wants: list[Want] = field(default_factory=list)
+    requirements: list[Requirement] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     itself: Itself | None = None
     npm_lock: str = ""
@@ -95,24 +95,24 @@ class Files:
         return Files({*self.names, *edits}, lambda name: edits[name].encode() if name in edits else self.read(name))
 
 
-def python_want(text: str) -> Want | None:
+def python_requirement(text: str) -> Requirement | None:
     """None if its marker leaves this machine out."""
     try:
-        requirement = Requirement(text)
-        applies = not requirement.marker or requirement.marker.evaluate({"extra": ""})
+        parsed = ParsedRequirement(text)
+        applies = not parsed.marker or parsed.marker.evaluate({"extra": ""})
     except (ValueError, UndefinedComparison, UndefinedEnvironmentName):
         raise _not_plain(text) from None
-    is_file = requirement.name.endswith((".whl", ".tar.gz", ".zip"))
-    if requirement.url or is_file or not _PYTHON_RANGE.fullmatch(str(requirement.specifier)):
+    is_file = parsed.name.endswith((".whl", ".tar.gz", ".zip"))
+    if parsed.url or is_file or not _PYTHON_RANGE.fullmatch(str(parsed.specifier)):
         raise _not_plain(text)
-    extras = tuple(sorted(map(canonicalize_name, requirement.extras)))
-    return Want("python", canonicalize_name(requirement.name), str(requirement.specifier), extras) if applies else None
+    extras = tuple(sorted(map(canonicalize_name, parsed.extras)))
+    return Requirement("python", canonicalize_name(parsed.name), str(parsed.specifier), extras) if applies else None
 
 
-def npm_want(name: str, range: object) -> Want:
+def npm_requirement(name: str, range: object) -> Requirement:
     if not (re.fullmatch(NPM_NAME, name, re.ASCII) and is_npm_range(range)):
         raise _not_plain(f"{name}@{range}" if range else name)
-    return Want("npm", name, str(range).strip())
+    return Requirement("npm", name, str(range).strip())
 
 
 def is_npm_range(range: object) -> bool:

@@ -7,19 +7,19 @@ from dataclasses import replace
 from typing import Any
 
 import tomlkit
-from packaging.requirements import Requirement
+from packaging.requirements import Requirement as ParsedRequirement
 
-from makegood.packages.declared import Files, Unavailable, Want, python_want
+from makegood.packages.declared import Files, Requirement, Unavailable, python_requirement
 from makegood.packages.manifests import NPM_SECTIONS, read_declared
 
 _PYPROJECT = "pyproject.toml"
 
 
-def file_for(files: Files, want: Want, *, dev: bool) -> str:
-    if want.language == "npm":
+def file_for(files: Files, requirement: Requirement, *, dev: bool) -> str:
+    if requirement.language == "npm":
         return "package.json"
-    for known in read_declared(files).wants:
-        if (known.language, known.name) == ("python", want.name) and not known.file.startswith("setup."):
+    for known in read_declared(files).requirements:
+        if (known.language, known.name) == ("python", requirement.name) and not known.file.startswith("setup."):
             return known.file
     project: Any = tomlkit.parse(files.text(_PYPROJECT)).get("project", {})
     static = project and "dependencies" not in project.get("dynamic", ())
@@ -28,13 +28,13 @@ def file_for(files: Files, want: Want, *, dev: bool) -> str:
     return "requirements-dev.txt" if dev else "requirements.txt"
 
 
-def declaring(files: Files, want: Want, *, dev: bool) -> dict[str, str]:
+def declaring(files: Files, requirement: Requirement, *, dev: bool) -> dict[str, str]:
     """The file that changes, with its new text."""
-    file = file_for(files, want, dev=dev)
+    file = file_for(files, requirement, dev=dev)
     text = files.text(file)
-    if want.language == "npm":
-        return {file: _in_package_json(text, want, dev)}
-    return {file: _in_pyproject(text, want, dev) if file == _PYPROJECT else _in_requirements(text, want)}
+    if requirement.language == "npm":
+        return {file: _in_package_json(text, requirement, dev)}
+    return {file: _in_pyproject(text, requirement, dev) if file == _PYPROJECT else _in_requirements(text, requirement)}
 
 
 def as_json(value: object, like: str) -> str:
@@ -42,44 +42,44 @@ def as_json(value: object, like: str) -> str:
     return json.dumps(value, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
 
 
-def _in_package_json(text: str, want: Want, dev: bool) -> str:
+def _in_package_json(text: str, requirement: Requirement, dev: bool) -> str:
     manifest: Any = json.loads(text) if text.strip() else {"private": True}
-    section = next((name for name in NPM_SECTIONS if want.name in manifest.get(name, {})), NPM_SECTIONS[dev])
-    manifest[section] = dict(sorted((manifest.get(section, {}) | {want.name: want.range or "*"}).items()))
+    section = next((name for name in NPM_SECTIONS if requirement.name in manifest.get(name, {})), NPM_SECTIONS[dev])
+    manifest[section] = dict(sorted((manifest.get(section, {}) | {requirement.name: requirement.range or "*"}).items()))
     return as_json(manifest, like=text)
 
 
-def _in_requirements(text: str, want: Want) -> str:
+def _in_requirements(text: str, requirement: Requirement) -> str:
     lines = re.findall(r"(?:.*\\\r?\n)*.*\n", text if text.endswith("\n") or not text else text + "\n")
     end = "\r\n" if "\r\n" in text else "\n"
-    restated = [_restated(re.split(r"#|\\|\s--", old)[0], want) for old in lines]
+    restated = [_restated(re.split(r"#|\\|\s--", old)[0], requirement) for old in lines]
     if not any(restated):
-        return f"{''.join(lines)}{want}{end}"
+        return f"{''.join(lines)}{requirement}{end}"
     return "".join(new + end if new else old for old, new in zip(lines, restated, strict=True))
 
 
-def _in_pyproject(text: str, want: Want, dev: bool) -> str:
+def _in_pyproject(text: str, requirement: Requirement, dev: bool) -> str:
     document: Any = tomlkit.parse(text)
     project = document.get("project", {})
     groups = (*project.get("optional-dependencies", {}).values(), *document.get("dependency-groups", {}).values())
     arrays = (project.get("dependencies", []), *groups)
-    places = [(array, index) for array in arrays for index, old in enumerate(array) if _restated(str(old), want)]
+    places = [(array, index) for array in arrays for index, old in enumerate(array) if _restated(str(old), requirement)]
     for array, index in places:
-        array[index] = _restated(str(array[index]), want)
+        array[index] = _restated(str(array[index]), requirement)
     if not places:
         table, key = (document.setdefault("dependency-groups", {}), "dev") if dev else (project, "dependencies")
         table.setdefault(key, tomlkit.array())
-        table[key].append(str(want))
+        table[key].append(str(requirement))
         if "\n" not in table[key].as_string():
             table[key].multiline(True)  # a line each, so that two additions merge
     return tomlkit.dumps(document)
 
 
-def _restated(line: str, want: Want) -> str | None:
+def _restated(line: str, requirement: Requirement) -> str | None:
     """If the line names the package: with the new range, and with the extras and the marker that others rely on."""
     with suppress(Unavailable):
-        if (known := python_want(line.strip())) and known.name == want.name:
-            marker = Requirement(line.strip()).marker
-            whole = replace(want, extras=tuple(sorted({*known.extras, *want.extras})))
+        if (known := python_requirement(line.strip())) and known.name == requirement.name:
+            marker = ParsedRequirement(line.strip()).marker
+            whole = replace(requirement, extras=tuple(sorted({*known.extras, *requirement.extras})))
             return f"{whole}; {marker}" if marker else str(whole)
     return None

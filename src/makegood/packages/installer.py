@@ -10,7 +10,7 @@ from makegood.core.errors import Halt
 from makegood.core.text import clip, printable
 from makegood.core.value import Value
 from makegood.packages.cache import Cache, digest
-from makegood.packages.declared import Unavailable, Want
+from makegood.packages.declared import Requirement, Unavailable
 from makegood.packages.registry import Registry
 from makegood.sandbox import Command, Finished, Sandbox
 
@@ -38,7 +38,7 @@ class Installer(ABC):
         """All else that an install depends on."""
 
     @abstractmethod
-    def fetch(self, wants: Sequence[Want], earlier: Resolution, work: Path) -> Resolution:
+    def fetch(self, requirements: Sequence[Requirement], earlier: Resolution, work: Path) -> Resolution:
         """Into `work`, with the earlier versions wherever they still fit."""
 
     @abstractmethod

@@ -13,7 +13,15 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from makegood.core.text import one_line
-from makegood.packages.declared import Declared, Files, Itself, Unavailable, Want, npm_want, python_want
+from makegood.packages.declared import (
+    Declared,
+    Files,
+    Itself,
+    Requirement,
+    Unavailable,
+    npm_requirement,
+    python_requirement,
+)
 
 NPM_SECTIONS = ("dependencies", "devDependencies")
 
@@ -112,19 +120,19 @@ class _Reader:
         manifest = json.loads(self._files.text(name))
         for section in NPM_SECTIONS:
             for package, range in manifest.get(section, {}).items():
-                self._add(name, False, npm_want, package, range)
+                self._add(name, False, npm_requirement, package, range)
         self.declared.npm_lock = self._files.text("package-lock.json")
 
     def finish(self) -> Declared:
-        own, wants = canonicalize_name(self._about.get("name", "")), self.declared.wants
+        own, requirements = canonicalize_name(self._about.get("name", "")), self.declared.requirements
         due = [(extra, extra in _DEVELOPING) for extra in (*_TESTING, *_DEVELOPING)]
         # A project may name itself, to take in one of its own extras.
-        while due := due + [(extra, w.for_developers) for w in wants if _is(w, own) for extra in w.extras]:
-            wants[:] = [want for want in wants if not _is(want, own)]
+        while due := due + [(extra, w.for_developers) for w in requirements if _is(w, own) for extra in w.extras]:
+            requirements[:] = [requirement for requirement in requirements if not _is(requirement, own)]
             extra, dev = due.pop(0)
             file, lines = self._extras.pop(extra, ("", []))
             self._python(lines, file, dev=dev)
-        wants[:] = [want for want in wants if not _is(want, own)]
+        requirements[:] = [requirement for requirement in requirements if not _is(requirement, own)]
         if re.fullmatch(r"[a-z0-9-]{1,100}", own):
             scripts = (re.sub(r"\s|\[.*", "", script) for script in self._scripts)
             pairs = tuple((s.partition("=")[0], s.partition("=")[2]) for s in scripts if _SCRIPT.fullmatch(s))
@@ -146,18 +154,18 @@ class _Reader:
 
     def _python(self, lines: Iterable[str], file: str, *, dev: bool) -> None:
         for line in lines:
-            self._add(file, dev, python_want, line)
+            self._add(file, dev, python_requirement, line)
 
-    def _add(self, file: str, dev: bool, parse: Callable[..., Want | None], *words: object) -> None:
+    def _add(self, file: str, dev: bool, parse: Callable[..., Requirement | None], *words: object) -> None:
         try:
-            if want := parse(*words):
-                self.declared.wants.append(replace(want, file=file, for_developers=dev))
+            if requirement := parse(*words):
+                self.declared.requirements.append(replace(requirement, file=file, for_developers=dev))
         except Unavailable as fault:
             self.declared.faults.append(f"{file}: {fault}")
 
 
-def _is(want: Want, name: str) -> bool:
-    return (want.language, want.name) == ("python", name)
+def _is(requirement: Requirement, name: str) -> bool:
+    return (requirement.language, requirement.name) == ("python", name)
 
 
 def _group(groups: Any, name: str, within: tuple[str, ...]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from makegood.core.errors import Halt
 from makegood.git.disk import remove
-from makegood.packages.declared import NPM_NAME, Unavailable, Want, is_npm_range
+from makegood.packages.declared import NPM_NAME, Requirement, Unavailable, is_npm_range
 from makegood.packages.declaring import as_json
 from makegood.packages.installer import Installer, Resolution
 from makegood.packages.manifests import NPM_SECTIONS
@@ -49,8 +49,11 @@ class Npm(Installer):
             )
         return str(Path(node).resolve()), Path(node).stat().st_mtime_ns
 
-    def fetch(self, wants: Sequence[Want], earlier: Resolution, work: Path) -> Resolution:
-        root = {"name": "project", "dependencies": {want.name: want.range or "*" for want in wants}}
+    def fetch(self, requirements: Sequence[Requirement], earlier: Resolution, work: Path) -> Resolution:
+        root = {
+            "name": "project",
+            "dependencies": {requirement.name: requirement.range or "*" for requirement in requirements},
+        }
         (work / "package.json").write_text(json.dumps(root))
         (work / "package-lock.json").write_text(
             json.dumps({"lockfileVersion": 3, "packages": {"": root} | earlier.lock})

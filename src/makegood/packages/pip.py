@@ -21,7 +21,7 @@ from packaging.utils import parse_wheel_filename
 
 from makegood.core.errors import Halt
 from makegood.packages.cache import digest
-from makegood.packages.declared import Unavailable, Want, python_want
+from makegood.packages.declared import Requirement, Unavailable, python_requirement
 from makegood.packages.installer import INSIDE, Installer, Resolution
 
 SITE = f"lib/python{sysconfig.get_python_version()}{'t' * ('t' in sys.abiflags)}/site-packages"
@@ -45,13 +45,13 @@ class Pip(Installer):
     def platform(self) -> object:
         return self.sandbox.python, sys.version, platform.machine(), platform.libc_ver(), _paths_module()
 
-    def fetch(self, wants: Sequence[Want], earlier: Resolution, work: Path) -> Resolution:
-        if not wants:
+    def fetch(self, requirements: Sequence[Requirement], earlier: Resolution, work: Path) -> Resolution:
+        if not requirements:
             return Resolution()
         for name in ("sources", "built"):
             (work / name).mkdir(exist_ok=True)
-        pins = {name: version for name, version in earlier.versions.items() if _fits(wants, name, version)}
-        self._gather(wants, pins, work, work / "wheels")
+        pins = {name: version for name, version in earlier.versions.items() if _fits(requirements, name, version)}
+        self._gather(requirements, pins, work, work / "wheels")
         wheels = (parse_wheel_filename(wheel.name) for wheel in (work / "wheels").glob("*.whl"))
         return Resolution(versions=dict(sorted((name, str(version)) for name, version, *_ in wheels)))
 
@@ -66,13 +66,13 @@ class Pip(Installer):
         if finished.exit_code != 0:
             raise self.unavailable("The packages could not be installed.", finished)
 
-    def _gather(self, wants: Sequence[Want], pins: Mapping[str, str], work: Path, into: Path) -> None:
+    def _gather(self, requirements: Sequence[Requirement], pins: Mapping[str, str], work: Path, into: Path) -> None:
         """pip is stopped at each source archive that it picks, and asked again once that is a wheel."""
         for _ in range(_MOST_BUILDS):
             (work / "pins.txt").write_text("".join(f"{name}=={version}\n" for name, version in pins.items()))
             (work / "outcome.json").write_text("{}")
             options = ["--prefer-binary", "--find-links", "built", "--constraint", "pins.txt", "--dest", str(into)]
-            finished = self.online([str(self._pip), *_QUIET, *options, *map(str, wants)], work, [self._pip])
+            finished = self.online([str(self._pip), *_QUIET, *options, *map(str, requirements)], work, [self._pip])
             outcome: dict[str, Any] = json.loads((work / "outcome.json").read_text())
             if "done" in outcome:
                 return
@@ -100,8 +100,8 @@ class Pip(Installer):
         options = ["--no-index", "--no-deps", "--use-pep517", "--find-links", tools.as_uri()]
         argv = [self.sandbox.python, str(self._pip / "pip"), "wheel", *_QUIET, *options, str(archive)]
         for _ in range(_MOST_LATE_NEEDS):
-            if wants := [want for need in needs if (want := python_want(need))]:
-                self._gather(wants, {}, work, tools)
+            if requirements := [requirement for need in needs if (requirement := python_requirement(need))]:
+                self._gather(requirements, {}, work, tools)
             finished = self.offline(argv, out, [self._pip, tools, archive])
             # A build can ask for more than its files declare.
             if not (late := [need for need in _MISSING.findall(finished.stdout) if need not in needs]):
@@ -159,8 +159,12 @@ def _find_pip() -> Path:
     raise Halt("sandbox_unavailable", "Packages are fetched with pip, and this Python has none.", fix)
 
 
-def _fits(wants: Sequence[Want], name: str, version: str) -> bool:
-    return all(SpecifierSet(want.range).contains(version, prereleases=True) for want in wants if want.name == name)
+def _fits(requirements: Sequence[Requirement], name: str, version: str) -> bool:
+    return all(
+        SpecifierSet(requirement.range).contains(version, prereleases=True)
+        for requirement in requirements
+        if requirement.name == name
+    )
 
 
 def _paths_module() -> str:

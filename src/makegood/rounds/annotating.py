@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from makegood.core.errors import UsageError
 from makegood.core.text import one_line, printable
-from makegood.rounds.history import history_of
+from makegood.rounds.comparison import history_of
 from makegood.rounds.lines import first_fault
 from makegood.rounds.log import Closed, Line, Log, Note
 from makegood.rounds.row import Row

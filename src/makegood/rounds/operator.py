@@ -9,7 +9,7 @@ from makegood.core import events as ev
 from makegood.core.charter import Criterion
 from makegood.core.state import State
 from makegood.rounds.experiment import Arm
-from makegood.runtime.driver import Attendant
+from makegood.runtime.driver import Observer
 from makegood.store.journal import Journal
 
 MOST_OBJECTIONS = 2
@@ -17,7 +17,7 @@ NO_PREFERENCE = "No preference. Choose what is sensible."
 
 
 class AutomaticOperator:
-    def __init__(self, sheet: Mapping[str, str], arm: Arm, watcher: Attendant | None = None) -> None:
+    def __init__(self, sheet: Mapping[str, str], arm: Arm, watcher: Observer | None = None) -> None:
         self._sheet = {**sheet, "done": arm.done}
         self._arm = arm
         self._watcher = watcher

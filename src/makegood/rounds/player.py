@@ -16,9 +16,9 @@ from makegood.core.jobs import Checked, Job, Unfinished
 from makegood.core.messages import Call, Reply, Request
 from makegood.core.state import State
 from makegood.core.text import one_line
-from makegood.models import OutOfTime, Overflow, Witness
+from makegood.models import CallRecorder, OutOfTime, Overflow
 from makegood.rounds.recording import End, Outcome, Recording, Session, Step, Words, result_of
-from makegood.runtime.driver import Attendant
+from makegood.runtime.driver import Observer
 from makegood.store.journal import Journal
 
 GO_LIVE = "makegood resume --model MODEL"  # a live model can go on from wherever a replay stops
@@ -26,7 +26,7 @@ _POLL_SECONDS = 0.05
 
 
 class Player:
-    def __init__(self, recording: Recording, watcher: Attendant | None = None) -> None:
+    def __init__(self, recording: Recording, watcher: Observer | None = None) -> None:
         self._replies = recording.replies
         self._steps = recording.steps
         self._watcher = watcher
@@ -53,7 +53,7 @@ class Player:
             self._starved.clear()
         self._place += 1
 
-    def answer(self, request: Request, witness: Witness, stop: threading.Event) -> Reply:
+    def answer(self, request: Request, recorder: CallRecorder, stop: threading.Event) -> Reply:
         job, turn = request.job, request.turn + 1
         self._turns[job] = request.turn
         if reply := self._replies.get((job, turn)):

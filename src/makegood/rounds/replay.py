@@ -11,7 +11,7 @@ from makegood.core.stages import Stop
 from makegood.rounds.player import GO_LIVE, Player, leaving
 from makegood.rounds.recording import End, Head, Recording, Session, Words
 from makegood.runtime import runs
-from makegood.runtime.driver import Attendant
+from makegood.runtime.driver import Observer
 from makegood.runtime.project import Project
 from makegood.views.status import Status
 
@@ -30,13 +30,13 @@ _PLAIN = (
 
 
 def replay(
-    project: Project, recording: Recording, overrides: Sequence[str] = (), watcher: Attendant | None = None
+    project: Project, recording: Recording, overrides: Sequence[str] = (), watcher: Observer | None = None
 ) -> Status:
     return list(sessions(project, recording, overrides, watcher))[-1]
 
 
 def sessions(
-    project: Project, recording: Recording, overrides: Sequence[str] = (), watcher: Attendant | None = None
+    project: Project, recording: Recording, overrides: Sequence[str] = (), watcher: Observer | None = None
 ) -> Iterator[Status]:
     """The status after each of the recording's sessions, for as long as the run keeps to it."""
     head, player = recording.head, Player(recording, watcher)
@@ -73,7 +73,9 @@ def require_no_model(project: Project, recording: Recording, overrides: Sequence
 
 def _options(head: Head, session: Session, overrides: Sequence[str], player: Player) -> runs.Options:
     settings = [*_settings(head, session), *overrides]
-    return runs.Options(overrides=settings, answers=session.answers, yes=session.yes, voices={RECORDING: player})
+    return runs.Options(
+        overrides=settings, answers=session.answers, yes=session.yes, offline_models={RECORDING: player}
+    )
 
 
 def _settings(head: Head, session: Session) -> list[str]:

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 from makegood.core.text import count, one_line, printable
-from makegood.rounds.history import ArmSummary, Finding, History, ShownRow, Spread
+from makegood.rounds.comparison import ArmSummary, Finding, History, ShownRow, Spread
 
 _MOVED = {
     "first": "the first of its arm",

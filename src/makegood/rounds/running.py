@@ -13,14 +13,14 @@ from pydantic import ValidationError
 from makegood.core.errors import UsageError
 from makegood.core.value import Value
 from makegood.git.disk import put
+from makegood.rounds.comparison import history_of
 from makegood.rounds.experiment import Arm, Experiment
-from makegood.rounds.history import history_of
 from makegood.rounds.log import LOG_NAME, Log
 from makegood.rounds.operator import AutomaticOperator
 from makegood.rounds.row import row_of
 from makegood.runtime import runs
 from makegood.runtime.consent import SETTINGS_FILE
-from makegood.runtime.driver import Attendant
+from makegood.runtime.driver import Observer
 from makegood.runtime.project import Project
 
 # Beside a log, and ignored by git: a file for each round that is owed a row, locked while its process lives.
@@ -56,17 +56,15 @@ def is_fresh(folder: Path) -> bool:
     )
 
 
-def start(project: Project, ticket: Ticket, options: runs.Options, watcher: Attendant | None = None) -> str:
+def start(project: Project, ticket: Ticket, options: runs.Options, watcher: Observer | None = None) -> str:
     """Returns the number of its row."""
     project.create()
     _keep(project, ticket)
     operator = _operator(ticket, watcher)
-    return _logged(project, ticket, lambda: runs.build(project, ticket.experiment.brief, options, attendant=operator))
+    return _logged(project, ticket, lambda: runs.build(project, ticket.experiment.brief, options, observer=operator))
 
 
-def resume(
-    project: Project, options: runs.Options, watcher: Attendant | None = None, testing: str | None = None
-) -> str:
+def resume(project: Project, options: runs.Options, watcher: Observer | None = None, testing: str | None = None) -> str:
     if not (ticket := ticket_of(project)):
         raise UsageError(f"There is no round in {project.folder}. Name its folder with --dir.")
     if options.yes or options.answers:
@@ -147,7 +145,7 @@ def _keep(project: Project, ticket: Ticket) -> None:
     put(project.home / _TICKET, ticket.model_dump_json(indent=2).encode())
 
 
-def _operator(ticket: Ticket, watcher: Attendant | None) -> AutomaticOperator:
+def _operator(ticket: Ticket, watcher: Observer | None) -> AutomaticOperator:
     return AutomaticOperator(ticket.experiment.sheet, ticket.arm, watcher)
 
 

@@ -1,6 +1,7 @@
 """A copy of a project's state in its `.git`, which outlives any `git clean`. Objects are hard links."""
 
 import os
+import re
 import shutil
 import sqlite3
 import tempfile
@@ -13,6 +14,7 @@ from makegood.store.sqlite import copy_database
 
 _WHOLE_FILES = ("database.json", "repo.git/shallow")
 _LEDGER = "ledger.db"
+_PASSWORD = re.compile(rb'(?<!postgresql):[^:@/"]*(?=@)|(?<=password=)[^&"]*')  # it is kept in one place only
 
 
 class Backup:
@@ -60,7 +62,8 @@ def _copy_files(source: Path, target: Path, *, replace: bool = True) -> None:
         shutil.copytree(objects, target / "repo.git/objects", False, unfinished, _link, dirs_exist_ok=True)
     for name in (*_WHOLE_FILES, *(str(path.relative_to(source)) for path in source.glob("packages/*/*.json"))):
         if (source / name).is_file() and (replace or not (target / name).exists()):
-            put(target / name, (source / name).read_bytes(), private=True)
+            data = (source / name).read_bytes()
+            put(target / name, _PASSWORD.sub(b"", data) if name == "database.json" else data, private=True)
 
 
 def _link(source: str, target: str) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from makegood.core import events as ev
 from makegood.core.checks import Check, is_under
 from makegood.core.errors import UsageError
-from makegood.core.existing import Ground, Memory
+from makegood.core.existing import BaseProject, Memory
 from makegood.core.state import State
 from makegood.core.test_files import serves_tests
 from makegood.core.text import one_line
@@ -52,7 +52,7 @@ def begin(project: Project, repo: Repo, started: ev.Started, earlier: Sequence[S
     return started.model_copy(update=found)
 
 
-def import_head(clone: Clone, repo: Repo) -> tuple[str, Ground]:
+def import_head(clone: Clone, repo: Repo) -> tuple[str, BaseProject]:
     head = clone.head
     if len(head) != 40:
         raise UsageError(f"{clone.folder} names its commits by SHA-256, which makegood cannot read.")
@@ -60,7 +60,7 @@ def import_head(clone: Clone, repo: Repo) -> tuple[str, Ground]:
         import_commit(clone, repo.objects, head)
     except GitError as error:
         raise UsageError(f"git cannot read all of HEAD in {clone.folder}: {one_line(str(error))}") from error
-    return head, Ground(
+    return head, BaseProject(
         branch=clone.branch,
         uncommitted=clone.uncommitted(),
         rules=clone.rules(),

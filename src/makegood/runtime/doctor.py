@@ -97,7 +97,7 @@ def _database(url: str) -> Finding:
     schema = Schema(url, "makegood", new_member())
     try:
         with Roster(schema) as roster:
-            workers = sum(map(bool, roster.cards(roster.present()).values()))
+            workers = sum(map(bool, roster.profiles(roster.present()).values()))
     except UsageError as error:
         return Finding(subject="database", ok=False, sentence=str(error))
     return Finding(
@@ -128,7 +128,7 @@ def _model(model: str, settings: Settings, waiting: Callable[[str], None]) -> Fi
     )
     try:
         with Gateway(alone, Budget(bounds, Spend(), 0), threading.Event()) as gateway:
-            gateway.probe(model, _Bystander(waiting))
+            gateway.probe(model, _NoLedger(waiting))
     except Halt as halt:
         return _failed(model, halt)
     return Finding(subject=model, ok=True, sentence="It answered a real call.")
@@ -140,7 +140,7 @@ def _failed(subject: str, halt: Halt) -> Finding:
 
 
 @dataclass
-class _Bystander:
+class _NoLedger:
     """A witness with no ledger."""
 
     show: Callable[[str], None]

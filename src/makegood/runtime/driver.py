@@ -10,10 +10,10 @@ from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, 
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
-from makegood.agents.desk import Workshop
+from makegood.agents.context import RunServices
 from makegood.agents.outside import probe_agent
+from makegood.agents.recorder import JobRecorder
 from makegood.agents.role import Suspended
-from makegood.agents.witness import JobWitness
 from makegood.core import events as ev
 from makegood.core.charter import Charter
 from makegood.core.decide import actor_of, decide
@@ -24,15 +24,15 @@ from makegood.core.state import State
 from makegood.git.disk import put, remove
 from makegood.models import Budget, Gateway, Source
 from makegood.models.relay import Relay
+from makegood.runtime.dependencies import agreed_versions
 from makegood.runtime.equipment import equipped
 from makegood.runtime.handover import hand_over
 from makegood.runtime.jobs import carry_out, ending_of, stop_for
 from makegood.runtime.project import Project
 from makegood.runtime.queue import JobQueue
 from makegood.runtime.screenshots import keep_screenshots
+from makegood.runtime.services import open_services
 from makegood.runtime.signals import catching_signals
-from makegood.runtime.supplies import agreed_versions
-from makegood.runtime.workshop import open_workshop
 from makegood.sandbox import Sandbox, open_sandbox
 from makegood.store.database import Schema
 from makegood.store.journal import Journal
@@ -47,7 +47,7 @@ _LOOK_SECONDS = 0.2  # how soon a word from another terminal is noticed
 _BACKUP_SECONDS = 30
 
 
-class Attendant(Protocol):
+class Observer(Protocol):
     """Whoever watches the run, and may speak for the operator."""
 
     def look(self, journal: Journal) -> bool:
@@ -57,7 +57,7 @@ class Attendant(Protocol):
         """
 
 
-class Voice(Source, Protocol):
+class OfflineModel(Source, Protocol):
     """A model with no server behind it: the relay, or a recording."""
 
     def ending(self, job: Job, events: Sequence[ev.Event], stop: threading.Event) -> AbstractContextManager[None]:
@@ -66,12 +66,16 @@ class Voice(Source, Protocol):
 
 class Driver:
     def __init__(
-        self, project: Project, journal: Journal, attendant: Attendant | None, voices: Mapping[str, Voice] = {}
+        self,
+        project: Project,
+        journal: Journal,
+        observer: Observer | None,
+        offline_models: Mapping[str, OfflineModel] = {},
     ) -> None:
-        self._voices = dict(voices)
+        self._offline_models = dict(offline_models)
         self._project = project
         self._journal = journal
-        self._attendant = attendant
+        self._observer = observer
         self._stop = threading.Event()
         self._pause = threading.Event()
         self._interrupted = False
@@ -161,28 +165,28 @@ class Driver:
         require_room(project.scratch)
         sandbox = open_sandbox(settings.sandbox, project.scratch / "sandbox")
         if "relay" in settings.models.roster():
-            self._voices["relay"] = opened.enter_context(closing(Relay(project.relay_path)))
+            self._offline_models["relay"] = opened.enter_context(closing(Relay(project.relay_path)))
         if isinstance(journal.ledger.place, Schema):
             from makegood.runtime.fleet.dispatch import Dispatch  # PostgreSQL's driver is slow to import
 
             # A voice is heard only here, and has a say in how every job ends.
-            dispatch = Dispatch(journal.ledger.place, journal, sandbox, alone=bool(self._voices))
+            dispatch = Dispatch(journal.ledger.place, journal, sandbox, alone=bool(self._offline_models))
             self._fleet = opened.enter_context(dispatch)
         journal.write([self._equipped(sandbox, state.charter)], "system")
         self._look()
 
         self._budget = self._fleet.budget if self._fleet else Budget(settings.bounds, state.spend, state.seconds_run)
-        gateway = opened.enter_context(Gateway(settings, self._budget, self._stop, self._voices))
+        gateway = opened.enter_context(Gateway(settings, self._budget, self._stop, self._offline_models))
         for model in settings.models.roster():
             gateway.load(model)  # before DBOS, which can load while the probes are on their way
-        shop = open_workshop(project, journal, sandbox, gateway, self._stop, self._pause)
-        if journal.courier:  # what was made before there could be workers
-            journal.courier([entry.event for entry in journal.ledger.entries(journal.run, transcripts=True)])
-        queue = JobQueue(project.scratch / "queue.db", settings.bounds.parallel, partial(self._do, shop))
+        services = open_services(project, journal, sandbox, gateway, self._stop, self._pause)
+        if journal.sync:  # what was made before there could be workers
+            journal.sync([entry.event for entry in journal.ledger.entries(journal.run, transcripts=True)])
+        queue = JobQueue(project.scratch / "queue.db", settings.bounds.parallel, partial(self._do, services))
         opened.enter_context(queue)
         opened.callback(self._stop.set)  # so that nothing is left running when the rest closes
-        shop.repo.objects.fetch(state.trunk)  # if it is lost, nothing more is paid for
-        self._probe(shop)
+        services.repo.objects.fetch(state.trunk)  # if it is lost, nothing more is paid for
+        self._probe(services)
         return queue
 
     def _equipped(self, sandbox: Sandbox, charter: Charter | None) -> ev.Equipped:
@@ -190,16 +194,16 @@ class Driver:
             return self._fleet.equipped(charter)
         return equipped(sandbox, self._journal.state.terms.settings, charter)
 
-    def _probe(self, shop: Workshop) -> None:
+    def _probe(self, services: RunServices) -> None:
         """On a thread, so that the operator sees each retry."""
 
         def probe() -> None:
-            witness = JobWitness(self._journal, Transcript(self._journal, "probe/root/1"))
+            recorder = JobRecorder(self._journal, Transcript(self._journal, "probe/root/1"))
             settings = self._journal.state.terms.settings
             for command in settings.models.agents():
-                probe_agent(command, shop.sandbox, settings, shop.trees, shop.stop)
+                probe_agent(command, services.sandbox, settings, services.trees, services.stop)
             for model in settings.models.roster():
-                shop.gateway.probe(model, witness)
+                services.gateway.probe(model, recorder)
 
         with ThreadPoolExecutor(1) as thread:
             probing = thread.submit(probe)
@@ -236,27 +240,29 @@ class Driver:
             self._look()
             journal.changed.wait(_LOOK_SECONDS)
 
-    def _do(self, shop: Workshop, id: str, delivery: int) -> None:
+    def _do(self, services: RunServices, id: str, delivery: int) -> None:
         state = self._journal.state
         if open_job := state.current(id, delivery):
             job = open_job.job
-            self._end(shop, job, ending_of(state, open_job, shop.trees, partial(self._carry_out, shop, job)))
+            self._end(
+                services, job, ending_of(state, open_job, services.trees, partial(self._carry_out, services, job))
+            )
 
-    def _carry_out(self, shop: Workshop, job: Job) -> Outcome | Suspended:
+    def _carry_out(self, services: RunServices, job: Job) -> Outcome | Suspended:
         with agreed_versions(self._project, self._journal):
             if job.role != "deliver":
-                return carry_out(shop, job)
+                return carry_out(services, job)
             assert job.base
-            return hand_over(shop.repo, self._journal.state, job.base, self._project.folder)
+            return hand_over(services.repo, self._journal.state, job.base, self._project.folder)
 
-    def _end(self, shop: Workshop, job: Job, events: list[ev.Event]) -> None:
+    def _end(self, services: RunServices, job: Job, events: list[ev.Event]) -> None:
         """Each outcome is decided on before the next is written, so the order of outcomes fixes the whole run."""
         with ExitStack() as held:
-            for voice in self._voices.values():
-                held.enter_context(voice.ending(job, events, self._stop))
+            for model in self._offline_models.values():
+                held.enter_context(model.ending(job, events, self._stop))
             with self._journal.reading():
                 if isinstance(last := events[-1], ev.JobEnded) and isinstance(last.outcome, Chartered):
-                    events = [self._equipped(shop.sandbox, last.outcome.charter), *events]
+                    events = [self._equipped(services.sandbox, last.outcome.charter), *events]
                 self._journal.write(events, job.role, job.id)
                 self._settle()
 
@@ -289,9 +295,9 @@ class Driver:
         return self._journal.refresh().heard and not self._interrupted
 
     def _look(self) -> bool:
-        attendant, self._attendant = self._attendant, None  # one that raises is not called again
-        staying = bool(attendant and attendant.look(self._journal))
-        self._attendant = attendant
+        observer, self._observer = self._observer, None  # one that raises is not called again
+        staying = bool(observer and observer.look(self._journal))
+        self._observer = observer
         return staying
 
     def _interrupt(self) -> None:

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from makegood.agents.desk import Workshop
+from makegood.agents.context import RunServices
 from makegood.agents.job import converse
 from makegood.agents.role import Suspended
 from makegood.core import events as ev
@@ -21,8 +21,8 @@ from makegood.store.room import has_room, is_disk_full, require_room
 _DAMAGE = re.compile(r"(?i)corrupt|(bad|missing|invalid) (object|blob|tree|file)|unable to (read|unpack)|not a tree")
 
 
-def carry_out(shop: Workshop, job: Job) -> Outcome | Suspended:
-    return gates.BY_ROLE.get(job.role, converse)(shop, job)
+def carry_out(services: RunServices, job: Job) -> Outcome | Suspended:
+    return gates.BY_ROLE.get(job.role, converse)(services, job)
 
 
 def ending_of(state: State, open_job: OpenJob, folder: Path, work: Callable[[], Outcome | Suspended]) -> list[ev.Event]:

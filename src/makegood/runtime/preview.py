@@ -13,18 +13,18 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from makegood.checks.bench import INSIDE
 from makegood.checks.inside.run_preview import DOOR
 from makegood.checks.inside.splice import splice
 from makegood.checks.inside.task import Task
+from makegood.checks.workspace import INSIDE
 from makegood.core.errors import Halt, UsageError
 from makegood.core.state import State
 from makegood.core.text import clip, printable
 from makegood.git import Repo
 from makegood.git.disk import remove
 from makegood.packages import Environment
+from makegood.runtime.dependencies import dependencies_of
 from makegood.runtime.project import Project
-from makegood.runtime.supplies import supplies_of
 from makegood.sandbox import Command, Finished, install_command, open_sandbox
 
 _LISTEN_SECONDS = 30
@@ -68,8 +68,8 @@ def preview(project: Project, port: int | None = None) -> Iterator[Preview]:
             sentence = f"This machine's sandbox ({sandbox.name}) cannot run a server."
             raise Halt("sandbox_lacks", sentence, install_command(["loopback"]))
         copy = _copy(repo, state.trunk, home, scratch)
-        supplies = supplies_of(project, journal, repo, sandbox, threading.Event())
-        environment = supplies.environment(copy / "app")
+        dependencies = dependencies_of(project, journal, repo, sandbox, threading.Event())
+        environment = dependencies.environment(copy / "app")
         seconds = state.bounds.check_seconds
         if problem := environment.problem or environment.set_up(copy / "app", seconds, None, fresh=False):
             raise AppEnded(printable(problem))

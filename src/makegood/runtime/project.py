@@ -11,7 +11,7 @@ from makegood.core.errors import UsageError, WorkLost
 from makegood.core.state import State
 from makegood.core.value import Value
 from makegood.git import Repo
-from makegood.git.bundles import Courier
+from makegood.git.bundles import BundleSync
 from makegood.git.disk import put
 from makegood.git.existing import Clone
 from makegood.git.importing import import_commit
@@ -97,11 +97,11 @@ class Project:
     def repo(self, ledger: Ledger, state: State | None = None, spares: Path | None = None) -> Repo:
         """With a run's state, its checkouts follow that run's repository. It may be used while the ledger is open."""
         repo = Repo.open(self.repo_path, spares, state.base if state else None, state.ground if state else None)
-        courier = Courier(repo.objects, ledger) if isinstance(ledger.place, Schema) else None
+        sync = BundleSync(repo.objects, ledger) if isinstance(ledger.place, Schema) else None
 
         def fetch(commit: str) -> None:
-            if courier:
-                courier.fetch(commit)
+            if sync:
+                sync.fetch(commit)
             if not repo.objects.has(commit):
                 self._recover(repo, commit)
 

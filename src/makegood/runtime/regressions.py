@@ -2,7 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from makegood.agents.desk import Workshop
+from makegood.agents.context import RunServices
 from makegood.checks.baseline import runs_file
 from makegood.core import oracle
 from makegood.core.checks import Check, Contract, Record
@@ -13,11 +13,11 @@ from makegood.core.test_files import is_conftest, is_test, serves_tests
 _SETTINGS = ("pytest.ini", "pytest.toml", "tox.ini", "setup.cfg", "pyproject.toml")
 
 
-def run_suite(shop: Workshop, job: Job, check: Check, commit: str, contract: Contract) -> Record:
+def run_suite(services: RunServices, job: Job, check: Check, commit: str, contract: Contract) -> Record:
     """At a gate, a change to the tests is set out for the reviewer. At a merge, only what it approved is excused."""
     assert job.base
     assert contract.baseline
-    repo, state = shop.repo, shop.journal.state
+    repo, state = services.repo, services.journal.state
     changed, original = repo.changed(job.base, commit), repo.files(contract.baseline.commit)
     edited = [path for path in changed if path in check.frozen or (path in original and serves_tests(path))]
     if check.runner == "command":  # it may be pytest, with whatever settings the work left
@@ -28,16 +28,16 @@ def run_suite(shop: Workshop, job: Job, check: Check, commit: str, contract: Con
         expected = tuple(name for name in expected if name not in excused)
 
     part = check
-    if job.subject != ROOT and (files := _affected(shop, check, job.base, changed)) is not None:
+    if job.subject != ROOT and (files := _affected(services, check, job.base, changed)) is not None:
         expected = tuple(name for name in expected if name.partition("::")[0] in files)
         if not (present := sorted(files & repo.files(commit).keys())) and not expected:
             return Record(check=check, commit=commit, command="", passed=True, reason="The change affects none.")
         part = check.but(only=present)
-    record = shop.checker.run(part, commit, contract, expected=expected).model_copy(update={"check": check})
+    record = services.checker.run(part, commit, contract, expected=expected).model_copy(update={"check": check})
     # Rust keeps tests among the code, so any change may remove one.
     if job.role != "gate" or not (edited or check.runner == "cargo"):
         return record
-    stood = shop.checker.run(part, repo.overlay(commit, job.base, edited), contract, expected=expected)
+    stood = services.checker.run(part, repo.overlay(commit, job.base, edited), contract, expected=expected)
     outdated = stood.failing or (() if stood.passed or stood.lost else (f"`{check.command}`",))
     told: dict[str, object] = {"edited": tuple(edited), "outdated": outdated}
     if record.lost and not record.failing and record.exit_code is not None:
@@ -45,9 +45,9 @@ def run_suite(shop: Workshop, job: Job, check: Check, commit: str, contract: Con
     return record.model_copy(update=told)
 
 
-def _affected(shop: Workshop, check: Check, base: str, changed: list[str]) -> set[str] | None:
+def _affected(services: RunServices, check: Check, base: str, changed: list[str]) -> set[str] | None:
     """Of a slow suite, the test files that are changed or that name a changed file. None means all."""
-    state = shop.journal.state
+    state = services.journal.state
     if check in oracle.quick_suites(state) or check.runner not in ("pytest", "unittest", "node"):
         return None
     if any(map(is_conftest, changed)):
@@ -58,6 +58,6 @@ def _affected(shop: Workshop, check: Check, base: str, changed: list[str]) -> se
     named = (path for path in passing if PurePosixPath(path).stem.removeprefix("test_") in names)
     return {
         path
-        for path in (*changed, *named, *shop.repo.mentioning(base, names))
+        for path in (*changed, *named, *services.repo.mentioning(base, names))
         if path in passing and runs_file(check, path)
     }

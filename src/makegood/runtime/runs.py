@@ -17,7 +17,7 @@ from makegood.git.process import OLDEST_VERSION, git_version
 from makegood.models import check_model, default_model, local
 from makegood.runtime.beginning import NOTHING_TO_CHANGE, begin, operator_checks
 from makegood.runtime.config import DATABASE_URL, flagged, load_settings, read_settings_file
-from makegood.runtime.driver import Attendant, Driver, Voice
+from makegood.runtime.driver import Driver, Observer, OfflineModel
 from makegood.runtime.inputs import clean_brief
 from makegood.runtime.moving import settle
 from makegood.runtime.own_folder import kept_from_git_clean
@@ -40,13 +40,13 @@ class Options:
     overrides: Sequence[str] = ()
     answers: Mapping[str, str] = field(default_factory=dict)
     yes: bool | None = None
-    voices: Mapping[str, Voice] = field(default_factory=dict)  # by the model name that they answer to
+    offline_models: Mapping[str, OfflineModel] = field(default_factory=dict)  # by the model name that they answer to
 
 
 def build(
-    project: Project, brief: str, options: Options, commands: Sequence[str] = (), attendant: Attendant | None = None
+    project: Project, brief: str, options: Options, commands: Sequence[str] = (), observer: Observer | None = None
 ) -> Status:
-    return _start(project, brief, options, commands, attendant, None)
+    return _start(project, brief, options, commands, observer, None)
 
 
 def change(
@@ -54,12 +54,12 @@ def change(
     brief: str,
     options: Options,
     commands: Sequence[str] = (),
-    attendant: Attendant | None = None,
+    observer: Observer | None = None,
     retire: Sequence[str] = (),
 ) -> Status:
     if not project.has_ledger:
         raise UsageError(NOTHING_TO_CHANGE.format(project.folder))
-    return _start(project, brief, options, commands, attendant, tuple(retire))
+    return _start(project, brief, options, commands, observer, tuple(retire))
 
 
 def _start(
@@ -67,7 +67,7 @@ def _start(
     brief: str,
     options: Options,
     commands: Sequence[str],
-    attendant: Attendant | None,
+    observer: Observer | None,
     retire: tuple[str, ...] | None,
 ) -> Status:
     """`retire` is None for `build`. A change keeps the last run's settings, but not its answers or its `--yes`."""
@@ -99,10 +99,10 @@ def _start(
         started = begin(project, project.repo(ledger), asked, earlier, follows=retire is not None)
         remove(project.relay_path)  # job names come round again, and must not be given the last run's replies
         run = ledger.start(started)
-        return _drive(project, Journal(ledger, run), options, attendant)
+        return _drive(project, Journal(ledger, run), options, observer)
 
 
-def resume(project: Project, options: Options, attendant: Attendant | None = None) -> Status:
+def resume(project: Project, options: Options, observer: Observer | None = None) -> Status:
     if project.has_ledger:
         project.backup.restore()
         _settle(project, options)
@@ -112,7 +112,7 @@ def resume(project: Project, options: Options, attendant: Attendant | None = Non
             raise UsageError('This run was cancelled. Start another: makegood build "…"')
         require_git()
         terms = None if state.over else _with_weights(terms_for(project, options, state.terms), "", project, options)
-        return _drive(project, journal, options, attendant, terms)
+        return _drive(project, journal, options, observer, terms)
 
 
 def _settle(project: Project, options: Options) -> None:
@@ -132,9 +132,9 @@ def _driving(project: Project, ledger: Ledger) -> Iterator[None]:
 
 
 def _drive(
-    project: Project, journal: Journal, options: Options, attendant: Attendant | None, terms: ev.Terms | None = None
+    project: Project, journal: Journal, options: Options, observer: Observer | None, terms: ev.Terms | None = None
 ) -> Status:
-    unstored = Driver(project, journal, attendant, options.voices).drive(terms)
+    unstored = Driver(project, journal, observer, options.offline_models).drive(terms)
     status = status_of(journal.state, driven=False)
     return status.model_copy(update={"stop": unstored}) if unstored and status.stop else status
 
@@ -166,7 +166,7 @@ def terms_for(project: Project, options: Options, stored: ev.Terms | None = None
     settings = _with_a_model(settings_for(project, options, stored))
     check_agents(settings)
     for name in settings.models.roster():
-        if name not in options.voices:
+        if name not in options.offline_models:
             check_model(name, settings.models)
     return ev.Terms(
         settings=settings,

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from makegood.agents.check_specs import scripts_behind
-from makegood.agents.desk import Workshop
+from makegood.agents.context import RunServices
 from makegood.checks.native import settings_file
 from makegood.core import events as ev
 from makegood.core.checks import Baseline, Check, Contract, Record, Runner, is_under
@@ -37,15 +37,15 @@ _CONVENTIONS = (
 )
 
 
-def survey(shop: Workshop, job: Job) -> Surveyed:
+def survey(services: RunServices, job: Job) -> Surveyed:
     assert job.base
-    repo, state = shop.repo, shop.journal.state
+    repo, state = services.repo, services.journal.state
     apart = (*(path for check in state.memory.checks for path in check.frozen), *state.memory.set_apart)
     baseline = Baseline(commit=job.base, set_apart=tuple(dict.fromkeys(apart)))
     files = repo.files(job.base)
     tests = [path for path in files if is_test(path) and not is_under(path, baseline.set_apart)]
     checks = _suites(repo, job.base, tests, state.terms.settings.project.test)
-    records = [record for check in checks if (record := _run(shop, job, check, baseline))]
+    records = [record for check in checks if (record := _run(services, job, check, baseline))]
     folder = next((name for name, _ in Counter(map(posixpath.dirname, tests)).most_common(1)), None)
     samples = sorted((path for path in tests if posixpath.dirname(path) == folder), key=files.__getitem__)
     shallow = [path for path in files if path.count("/") < 2]
@@ -104,25 +104,25 @@ def _test_script(manifest: bytes | None) -> str | None:
     return None if "no test specified" in script else str(script)
 
 
-def _run(shop: Workshop, job: Job, check: Check, baseline: Baseline) -> Record | None:
+def _run(services: RunServices, job: Job, check: Check, baseline: Baseline) -> Record | None:
     """None if there turns out to be no test."""
-    allowed = shop.journal.state.bounds.check_seconds
+    allowed = services.journal.state.bounds.check_seconds
     contract = Contract(commit=baseline.commit, skeleton=baseline.commit, checks=(), baseline=baseline)
     patient = check.but(seconds=max(allowed, _LONGEST_SECONDS))
-    record = shop.checker.run(patient, baseline.commit, contract, retry=False)
+    record = services.checker.run(patient, baseline.commit, contract, retry=False)
     if record.broken or record.exit_code is None:
-        raise _cannot_run(shop, job, record)
+        raise _cannot_run(services, job, record)
     if check.runner != "command" and not (record.tests or record.failing):
         return None
     needed = math.ceil(record.seconds * _HEADROOM)
     return record.model_copy(update={"check": check.but(seconds=needed) if needed > allowed else check})
 
 
-def _cannot_run(shop: Workshop, job: Job, record: Record) -> Halt:
+def _cannot_run(services: RunServices, job: Job, record: Record) -> Halt:
     """The stop is one sentence, and the rest goes to the log."""
-    printed = clip(shop.journal.ledger.text(record.output).strip(), _LOGGED_CHARACTERS)
+    printed = clip(services.journal.ledger.text(record.output).strip(), _LOGGED_CHARACTERS)
     evidence = "\n\n".join(filter(None, (f"`{record.check.command}`: {record.reason}", printed, _WHAT_HELPS)))
-    shop.journal.write([ev.Absorbed(mechanism="tests_cannot_run", evidence=evidence)], job.role, job.id)
+    services.journal.write([ev.Absorbed(mechanism="tests_cannot_run", evidence=evidence)], job.role, job.id)
     sentence = (
         f"The project's own tests cannot run ({one_line(record.reason, 160).rstrip('.')}); "
         "`makegood log` has their output, and the settings that help."

@@ -14,9 +14,9 @@ from makegood.core.errors import UsageError, WorkLost
 from makegood.core.state import State
 from makegood.core.value import Value
 from makegood.git.disk import remove
+from makegood.runtime.dependencies import dependencies_of
 from makegood.runtime.equipment import equipped
 from makegood.runtime.project import Project
-from makegood.runtime.supplies import supplies_of
 from makegood.sandbox import open_sandbox
 
 
@@ -61,8 +61,8 @@ def verify(project: Project, seen: Callable[[Rerun], None] = lambda _: None) -> 
             repo.objects.fetch(state.contract.commit)
         except WorkLost:  # an amendment's own commit is never delivered, but trunk has the same frozen files
             state.contract = state.contract.model_copy(update={"commit": state.trunk})
-        supplies = supplies_of(project, journal, repo, sandbox, stop := threading.Event())
-        checker = Checker(repo, supplies, scratch / "checks", keep, settings.bounds.check_seconds, stop)
+        dependencies = dependencies_of(project, journal, repo, sandbox, stop := threading.Event())
+        checker = Checker(repo, dependencies, scratch / "checks", keep, settings.bounds.check_seconds, stop)
         for check in checks.values():
             reruns.append(_without_running(state, check) or _run(state, check, checker, blobs))
             seen(reruns[-1])

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from makegood.sandbox.rungs import Rung, Unusable
-from makegood.sandbox.toolchains import base_python
-from makegood.sandbox.view import Entry
+from makegood.sandbox.host import base_python
+from makegood.sandbox.linux import Backend, Unusable
+from makegood.sandbox.view import Mount
 
 SANDBOX_EXEC = Path("/usr/bin/sandbox-exec")
 WITH_LOOPBACK = "sandbox-exec-loopback"
@@ -73,36 +73,36 @@ sys.exit(code if code >= 0 else 128 - code)
 """
 
 
-def sandbox_exec() -> Rung:
-    return _rung("sandbox-exec", "")
+def sandbox_exec() -> Backend:
+    return _backend("sandbox-exec", "")
 
 
-def sandbox_exec_with_loopback() -> Rung:
+def sandbox_exec_with_loopback() -> Backend:
     """macOS has one loopback for all, so this opens the machine's own. It is used only when it is named."""
-    return _rung(WITH_LOOPBACK, _LOOPBACK)
+    return _backend(WITH_LOOPBACK, _LOOPBACK)
 
 
-def unconfined() -> Rung:
-    return Rung("unconfined", lambda entries, tree, filter_fd: _outer(tree), confines=False)
+def unconfined() -> Backend:
+    return Backend("unconfined", lambda mounts, tree, filter_fd: _outer(tree), confines=False)
 
 
-def arguments(entries: Sequence[Entry], network: str = "") -> list[str]:
+def arguments(mounts: Sequence[Mount], network: str = "") -> list[str]:
     """No path is ever part of the profile's text: each is a parameter."""
-    paths = [entry for entry in entries if entry.access != "link"]  # the links are there already
-    rules = [_RULES[entry.access].format(path=f'(subpath (param "PATH{n}"))') for n, entry in enumerate(paths)]
-    parameters = [word for n, entry in enumerate(paths) for word in ("-D", f"PATH{n}={entry.source}")]
+    paths = [mount for mount in mounts if mount.access != "link"]  # the links are there already
+    rules = [_RULES[mount.access].format(path=f'(subpath (param "PATH{n}"))') for n, mount in enumerate(paths)]
+    parameters = [word for n, mount in enumerate(paths) for word in ("-D", f"PATH{n}={mount.source}")]
     return ["-p", "".join([_BASE, *rules, _METADATA, network]), *parameters]
 
 
-def _rung(name: str, network: str) -> Rung:
+def _backend(name: str, network: str) -> Backend:
     if not os.access(SANDBOX_EXEC, os.X_OK):
         raise Unusable(f"{SANDBOX_EXEC} is missing")
 
-    def argv_with(network: str) -> Callable[[Sequence[Entry], Path, int], list[str]]:
-        return lambda entries, tree, filter_fd: [*_outer(tree), str(SANDBOX_EXEC), *arguments(entries, network)]
+    def argv_with(network: str) -> Callable[[Sequence[Mount], Path, int], list[str]]:
+        return lambda mounts, tree, filter_fd: [*_outer(tree), str(SANDBOX_EXEC), *arguments(mounts, network)]
 
-    rung = Rung(name, argv_with(network))
-    return replace(rung, online=replace(rung, argv=argv_with(_ONLINE)))
+    backend = Backend(name, argv_with(network))
+    return replace(backend, online=replace(backend, argv=argv_with(_ONLINE)))
 
 
 def _outer(tree: Path) -> list[str]:

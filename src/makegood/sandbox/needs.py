@@ -9,7 +9,7 @@ import shutil
 import sys
 from collections.abc import Iterable
 
-from makegood.sandbox import toolchains
+from makegood.sandbox import host
 
 # A tool is offered when this succeeds inside.
 PROBES = {
@@ -89,7 +89,7 @@ def install_command(lacking: Iterable[str]) -> str:
             pip = ["uv", "pip", "install", "--python", sys.executable]
         if not importlib.util.find_spec("playwright"):
             steps.append(shlex.join([*pip, "playwright"]))
-        if _chromium_is_a_snap() and not toolchains.chromium():
+        if _chromium_is_a_snap() and not host.chromium():
             words.remove("browser")
             steps.append(shlex.join([sys.executable, "-m", "playwright", "install", "--with-deps", "chromium"]))
         if not shutil.which("bwrap"):

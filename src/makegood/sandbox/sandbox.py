@@ -16,13 +16,13 @@ from makegood.core.settings import SandboxSettings
 from makegood.core.text import one_line
 from makegood.sandbox import needs as vocabulary
 from makegood.sandbox.command import Command, Finished
-from makegood.sandbox.kit import Kit
 from makegood.sandbox.limits import Watch, ulimits
+from makegood.sandbox.linux import Backend
 from makegood.sandbox.output import relative_to
 from makegood.sandbox.private import private_folder
 from makegood.sandbox.process import Process
-from makegood.sandbox.rungs import Rung
-from makegood.sandbox.view import Entry, frozen_entries
+from makegood.sandbox.toolchain import Toolchain
+from makegood.sandbox.view import Mount, frozen_mounts
 
 # Printed from inside before the command starts: without it, a failure is the rung's and not the command's.
 _ENTERED = "+"
@@ -31,19 +31,19 @@ _CANNOT_START = 126
 
 
 class Sandbox:
-    def __init__(self, rung: Rung, kit: Kit, settings: SandboxSettings, scratch: Path) -> None:
-        self.name = rung.name
+    def __init__(self, backend: Backend, toolchain: Toolchain, settings: SandboxSettings, scratch: Path) -> None:
+        self.name = backend.name
         self.offers: frozenset[str] = frozenset()  # filled in when the rung is proved
-        self.python = str(kit.python)
-        self.path = kit.env["PATH"]
-        self.browser = kit.browser
-        self.mounts = kit.mounts if rung.confines else ()
-        self.libraries: tuple[Path, ...] = (kit.libraries,)
-        self._rung = rung
-        self._kit = kit
+        self.python = str(toolchain.python)
+        self.path = toolchain.env["PATH"]
+        self.browser = toolchain.browser
+        self.mounts = toolchain.mounts if backend.confines else ()
+        self.libraries: tuple[Path, ...] = (toolchain.libraries,)
+        self._backend = backend
+        self._toolchain = toolchain
         self._settings = settings
         # Unconfined, TMPDIR is seen by its real path, which must be short enough for Chromium's socket.
-        self._scratch = scratch if rung.confines else Path(tempfile.gettempdir())
+        self._scratch = scratch if backend.confines else Path(tempfile.gettempdir())
 
     def run(self, command: Command, stop: threading.Event | None = None) -> Finished:
         if stop and stop.is_set():
@@ -71,17 +71,17 @@ class Sandbox:
     def _has(self, word: str) -> bool:
         if word in vocabulary.PROVED:
             return word in self.offers
-        program = "/" not in word and "\0" not in word and shutil.which(word, path=self._kit.env["PATH"])
-        return bool(program and (not self._rung.confines or self._kit.view.shows(Path(program))))
+        program = "/" not in word and "\0" not in word and shutil.which(word, path=self._toolchain.env["PATH"])
+        return bool(program and (not self._backend.confines or self._toolchain.view.shows(Path(program))))
 
     def _run(self, command: Command, private: Path, stop: threading.Event | None) -> Finished:
         folders = [private, command.tree, *command.writable]
         watch = Watch(self._settings, command.seconds, folders, since_ns=private.stat().st_ctime_ns)
-        rung = (command.network and self._rung.online) or self._rung
+        backend = (command.network and self._backend.online) or self._backend
         with _nameless_file() as filter_file:
-            filter_file.write(rung.filter)
+            filter_file.write(backend.filter)
             filter_file.seek(0)
-            outside = rung.argv(self._entries(command, private), command.tree.resolve(), filter_file.fileno())
+            outside = backend.argv(self._mounts(command, private), command.tree.resolve(), filter_file.fileno())
             process = Process([*outside, *self._inside(command, private)], [filter_file.fileno(), *command.descriptors])
         ended = process.follow(command.stdin, watch, stop)
         seconds = time.monotonic() - watch.started
@@ -98,18 +98,18 @@ class Sandbox:
         ended = watch.after_exit(code, stderr or stdout)
         return Finished(code, stdout, stderr, ended, seconds, watch.wrote_too_much)
 
-    def _entries(self, command: Command, private: Path) -> list[Entry]:
-        view = self._kit.view.of(command)
-        if not self._rung.namespaces:
-            return [*view.entries, Entry("write", private, private)]
-        own = [Entry("write", private / name, Path(target)) for name, target in _MOUNTED_AT.items()]
-        return [*own, *view.entries, *frozen_entries(command)]
+    def _mounts(self, command: Command, private: Path) -> list[Mount]:
+        view = self._toolchain.view.of(command)
+        if not self._backend.namespaces:
+            return [*view.mounts, Mount("write", private, private)]
+        own = [Mount("write", private / name, Path(target)) for name, target in _MOUNTED_AT.items()]
+        return [*own, *view.mounts, *frozen_mounts(command)]
 
     def _inside(self, command: Command, private: Path) -> list[str]:
         """The environment is set only here, where LD_PRELOAD and its kind can no longer reach the host."""
-        own = _MOUNTED_AT if self._rung.namespaces else {name: str(private / name) for name in _MOUNTED_AT}
-        env = {**self._kit.env, "HOME": own["home"], "TMPDIR": own["tmp"], **command.env}
-        limits = ulimits(self._settings, own_user_namespace=self._rung.namespaces)
+        own = _MOUNTED_AT if self._backend.namespaces else {name: str(private / name) for name in _MOUNTED_AT}
+        env = {**self._toolchain.env, "HOME": own["home"], "TMPDIR": own["tmp"], **command.env}
+        limits = ulimits(self._settings, own_user_namespace=self._backend.namespaces)
         merge = "exec 2>&1; " if command.merge_output else ""
         # The shell stays as the first process, to reap orphans and to let the command take signals as usual.
         script = f'{{ {limits}; }} 2>/dev/null; printf {_ENTERED} || exit; {merge}(exec "$@"); exit $?'

@@ -12,7 +12,7 @@ Access = Literal["read", "write", "hide", "link"]
 _TMP = Path("/tmp")
 
 
-class Entry(NamedTuple):
+class Mount(NamedTuple):
     access: Access
     source: Path
     target: Path
@@ -20,27 +20,27 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class View:
-    entries: tuple[Entry, ...] = ()  # parents before their children
+    mounts: tuple[Mount, ...] = ()  # parents before their children
 
     def plus(self, access: Access, paths: Iterable[Path]) -> "View":
         if not (paths := list(paths)):
             return self
-        entries = {entry.target: entry for entry in self.entries}
+        mounts = {mount.target: mount for mount in self.mounts}
         for path in paths:
             real = path.resolve()
             if not real.exists():
                 continue
-            shown = _access(entries, real)
+            shown = _access(mounts, real)
             # /tmp is writable inside, so there a folder must be covered even though nothing of it is shown.
             if shown != access or (access == "hide" and _TMP in real.parents):
-                entries[real] = Entry(access, real, real)
+                mounts[real] = Mount(access, real, real)
             alias = path.absolute()
-            if access != "hide" and alias != real and ".." not in alias.parts and _access(entries, alias) == "hide":
-                entries[alias] = Entry("link", real, alias)
-        return View(tuple(sorted(entries.values(), key=lambda entry: len(entry.target.parts))))
+            if access != "hide" and alias != real and ".." not in alias.parts and _access(mounts, alias) == "hide":
+                mounts[alias] = Mount("link", real, alias)
+        return View(tuple(sorted(mounts.values(), key=lambda mount: len(mount.target.parts))))
 
     def shows(self, path: Path) -> bool:
-        return _access({entry.target: entry for entry in self.entries}, path.resolve()) != "hide"
+        return _access({mount.target: mount for mount in self.mounts}, path.resolve()) != "hide"
 
     def of(self, command: Command) -> "View":
         # A project may lie inside a system folder, or inside /tmp.
@@ -50,21 +50,21 @@ class View:
         return view.plus("write", [command.tree, *command.writable])
 
 
-def _access(entries: dict[Path, Entry], path: Path) -> Access:
-    return next((entries[folder].access for folder in (path, *path.parents) if folder in entries), "hide")
+def _access(mounts: dict[Path, Mount], path: Path) -> Access:
+    return next((mounts[folder].access for folder in (path, *path.parents) if folder in mounts), "hide")
 
 
-def frozen_entries(command: Command) -> list[Entry]:
-    entries: dict[Path, Entry] = {}
+def frozen_mounts(command: Command) -> list[Mount]:
+    mounts: dict[Path, Mount] = {}
     tree = command.tree.resolve()
     for path in sorted(_plain_paths(tree, command.frozen)):
         folders = path.parents[: max(0, len(path.parts) - len(tree.parts) - 1)][::-1]  # below the tree
-        if any(folder in entries and entries[folder].access == "read" for folder in folders):
+        if any(folder in mounts and mounts[folder].access == "read" for folder in folders):
             continue
         # A mount point cannot be renamed, so a frozen file cannot be swapped by moving its folder.
-        entries |= {folder: Entry("write", folder, folder) for folder in folders}
-        entries[path] = Entry("read", path, path)
-    return list(entries.values())
+        mounts |= {folder: Mount("write", folder, folder) for folder in folders}
+        mounts[path] = Mount("read", path, path)
+    return list(mounts.values())
 
 
 def _plain_paths(tree: Path, names: Iterable[str]) -> Iterator[Path]:

@@ -28,7 +28,7 @@ class Journal:
             ledger.verify()  # damage has a message of its own; anything else is a bug of ours
             raise
         self.changed = threading.Event()  # set by every write that is folded
-        self.courier: Callable[[Sequence[ev.Event]], None] | None = None  # sends ahead the commits that events name
+        self.sync: Callable[[Sequence[ev.Event]], None] | None = None  # sends ahead the commits that events name
         self._lock = threading.RLock()
 
     @contextmanager
@@ -48,8 +48,8 @@ class Journal:
         return entries
 
     def write(self, events: Sequence[ev.Event], actor: str, job: str | None = None) -> None:
-        if self.courier:
-            self.courier(events)
+        if self.sync:
+            self.sync(events)
         self._append(events, actor, job)
         if not all(isinstance(event, ev.TRANSCRIPT) for event in events):
             self.refresh()

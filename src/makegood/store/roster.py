@@ -26,7 +26,7 @@ _JOIN = "INSERT INTO roster VALUES (:id, :card, now())"
 _BEAT = "UPDATE roster SET beat = now() WHERE id = :id RETURNING id"
 _LEAVE = "DELETE FROM roster WHERE id = :id"
 _PRESENT = f"SELECT id FROM roster WHERE NOT {_LAPSED}"
-_CARDS = "SELECT id, card FROM roster WHERE id = ANY(:ids)"
+_PROFILES = "SELECT id, card FROM roster WHERE id = ANY(:ids)"
 _FORGET = "DELETE FROM roster WHERE beat < now() - interval '1 day' RETURNING id"
 # One that stalled in the middle of a write would otherwise keep every other writer out.
 _CUT_OFF = f"""
@@ -44,9 +44,9 @@ def new_member() -> str:
 class Roster:
     """A member's own view of it. Its id is the schema's `client`, and its card says what it can do."""
 
-    def __init__(self, schema: Schema, card: str = "") -> None:
+    def __init__(self, schema: Schema, profile: str = "") -> None:
         self.id = schema.client
-        self._card = card
+        self._profile = profile
         self._schema = replace(schema, name="makegood")
         self._database = Postgres(self._schema)  # a connection of its own, so that no long write holds up a beat
         self._left = threading.Event()
@@ -75,8 +75,8 @@ class Roster:
     def present(self) -> set[str]:
         return {id for (id,) in self._ask(_PRESENT)}
 
-    def cards(self, ids: Collection[str]) -> dict[str, str]:
-        return {row.id: row.card for row in self._ask(_CARDS, ids=list(ids))}
+    def profiles(self, ids: Collection[str]) -> dict[str, str]:
+        return {row.id: row.card for row in self._ask(_PROFILES, ids=list(ids))}
 
     def forget_the_long_lost(self) -> list[str]:
         return [id for (id,) in self._ask(_FORGET)]
@@ -85,12 +85,12 @@ class Roster:
         while not self._left.wait(BEAT_SECONDS):
             with suppress(UsageError):  # whoever needs the database says that it is gone
                 self._beat()
-                if self.steady and not self._card:
+                if self.steady and not self._profile:
                     self._ask(_CUT_OFF)
 
     def _beat(self) -> None:
         if not self._ask(_BEAT):
-            self._ask(f"{_JOIN} ON CONFLICT DO NOTHING", card=self._card)
+            self._ask(f"{_JOIN} ON CONFLICT DO NOTHING", card=self._profile)
         now = time.monotonic()
         if now - self._beat_at > 3 * BEAT_SECONDS:
             self._steady_since = now

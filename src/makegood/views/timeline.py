@@ -34,7 +34,7 @@ class Timeline(Value):
     roles: dict[str, Spend]  # the costliest first
 
 
-class Chronicle:
+class RunLog:
     """A fold of its own that keeps what the state forgets. Feed it each control entry once, in order."""
 
     def __init__(self) -> None:

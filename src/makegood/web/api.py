@@ -19,7 +19,7 @@ from makegood.core.state import State
 from makegood.core.text import printable
 from makegood.core.value import Value
 from makegood.git.process import git
-from makegood.rounds.history import History, history_of
+from makegood.rounds.comparison import History, history_of
 from makegood.rounds.running import find_log
 from makegood.store.transcript import Transcript
 from makegood.views.charter import CharterView, charter_of
@@ -33,9 +33,9 @@ from makegood.views.timeline import Timeline
 from makegood.views.transcript import Turn, turns_of
 from makegood.web.launch import Body, Flags
 from makegood.web.previews import PreviewView
+from makegood.web.projects import NotFound, ServedProjects
 from makegood.web.report import png_of, report_of
 from makegood.web.run import Run
-from makegood.web.shelf import NotFound, Shelf
 from makegood.web.standing import Standing, mark_of, standing_of
 from makegood.web.work import owner_in, patch_of
 
@@ -45,16 +45,16 @@ router = APIRouter(prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=Fa
 _LOOK_SECONDS = 0.3
 
 
-def _shelf(request: Request) -> Shelf:
-    shelf: Shelf = request.app.state.shelf
-    return shelf
+def _projects(request: Request) -> ServedProjects:
+    projects: ServedProjects = request.app.state.projects
+    return projects
 
 
-TheShelf = Annotated[Shelf, Depends(_shelf)]
+TheProjects = Annotated[ServedProjects, Depends(_projects)]
 
 
-def _run(id: str, shelf: TheShelf) -> Run:
-    return shelf.run(id)
+def _run(id: str, projects: TheProjects) -> Run:
+    return projects.run(id)
 
 
 TheRun = Annotated[Run, Depends(_run)]
@@ -87,20 +87,20 @@ class Text(Body):
 
 
 @router.get("/runs")
-def runs(shelf: TheShelf) -> list[Standing]:
+def runs(projects: TheProjects) -> list[Standing]:
     """The most recently active first."""
-    return sorted(map(standing, shelf.runs()[0]), key=lambda each: -each.time)
+    return sorted(map(standing, projects.runs()[0]), key=lambda each: -each.time)
 
 
 @router.post("/runs", status_code=202)
-def start(new: NewRun, shelf: TheShelf) -> Start:
+def start(new: NewRun, projects: TheProjects) -> Start:
     """Start a project in a new subfolder. Ask at `poll` until there is a `run` or an `error`."""
-    return Start(poll=f"/api/starts/{shelf.start(new.brief, new, ['--yes'] if new.yes else [])}")
+    return Start(poll=f"/api/starts/{projects.start(new.brief, new, ['--yes'] if new.yes else [])}")
 
 
 @router.get("/starts/{key}")
-def started(key: str, shelf: TheShelf) -> Start:
-    run, error = shelf.started(key)
+def started(key: str, projects: TheProjects) -> Start:
+    run, error = projects.started(key)
     return Start(poll=f"/api/starts/{key}", run=run, url=run and f"/runs/{run}", error=error and printable(error))
 
 
@@ -215,14 +215,14 @@ def _attachment(data: bytes, kind: str, run: Run, ending: str) -> Response:
 
 
 @router.get("/runs/{id}/events", response_class=StreamingResponse)
-def events(run: TheRun, shelf: TheShelf, request: Request) -> StreamingResponse:
+def events(run: TheRun, projects: TheProjects, request: Request) -> StreamingResponse:
     """Server-sent events: the run's version, at once and at each change."""
 
     async def changes() -> AsyncIterator[str]:
         told = None
         with suppress(NotFound, UsageError):  # the page's next request says what is wrong
             while not request.app.state.closing() and not await request.is_disconnected():
-                if (version := await run_in_threadpool(lambda: shelf.run(run.id).version())) != told:
+                if (version := await run_in_threadpool(lambda: projects.run(run.id).version())) != told:
                     told = version
                     yield f"data: {version}\n\n"
                 await asyncio.sleep(_LOOK_SECONDS)
@@ -273,9 +273,9 @@ def steer(run: TheRun, given: Text) -> Standing:
 
 
 @router.post("/runs/{id}/change", status_code=202)
-def change(run: TheRun, shelf: TheShelf, given: Text) -> Start:
+def change(run: TheRun, projects: TheProjects, given: Text) -> Start:
     """Start a follow-up run in the same project. Ask at `poll`, as for a new one."""
-    return Start(poll=f"/api/starts/{shelf.change(run, given.text)}")
+    return Start(poll=f"/api/starts/{projects.change(run, given.text)}")
 
 
 @router.post("/runs/{id}/criteria/{criterion}/amend")
@@ -323,5 +323,5 @@ def stop_preview(run: TheRun) -> PreviewView:
 
 
 @router.get("/rounds")
-def rounds(shelf: TheShelf) -> History:
-    return history_of(find_log(shelf.folder).read())
+def rounds(projects: TheProjects) -> History:
+    return history_of(find_log(projects.folder).read())

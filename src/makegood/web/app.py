@@ -12,11 +12,11 @@ from makegood.core.errors import UsageError
 from makegood.core.text import printable
 from makegood.web import api, pages
 from makegood.web.guard import Guard
+from makegood.web.projects import NotFound, ServedProjects
 from makegood.web.rendering import STATIC, environment
-from makegood.web.shelf import NotFound, Shelf
 
 
-def make_app(shelf: Shelf, token: str, closing: Callable[[], bool]) -> FastAPI:
+def make_app(projects: ServedProjects, token: str, closing: Callable[[], bool]) -> FastAPI:
     app = FastAPI(
         title="makegood",
         description='Send the token of the printed link as a Bearer token. A refusal is `{"error": TEXT}`.',
@@ -24,7 +24,7 @@ def make_app(shelf: Shelf, token: str, closing: Callable[[], bool]) -> FastAPI:
         docs_url=None,  # that page would load its script from a CDN
         redoc_url=None,
     )
-    app.state.shelf, app.state.closing, app.state.templates = shelf, closing, environment()
+    app.state.projects, app.state.closing, app.state.templates = projects, closing, environment()
     for name in app.state.templates.list_templates():
         app.state.templates.get_template(name)
     app.include_router(api.router)

@@ -25,9 +25,9 @@ from makegood.views.plan import plan_of
 from makegood.views.status import status_of
 from makegood.views.transcript import turns_of
 from makegood.web import api
-from makegood.web.api import TheRun, TheShelf
+from makegood.web.api import TheProjects, TheRun
+from makegood.web.projects import NotFound
 from makegood.web.run import Run
-from makegood.web.shelf import NotFound
 from makegood.web.standing import standing_of
 from makegood.web.work import owner_in, patch_of
 
@@ -41,8 +41,8 @@ def render(request: Request, name: str, facts: dict[str, Any], code: int = 200) 
 
 
 @router.get("/")
-def home(request: Request, shelf: TheShelf) -> HTMLResponse:
-    (runs, faults), settings = shelf.runs(), shelf.settings()
+def home(request: Request, projects: TheProjects) -> HTMLResponse:
+    (runs, faults), settings = projects.runs(), projects.settings()
     models = settings.models
     facts = {
         "runs": sorted(map(api.standing, runs), key=lambda each: -each.time),
@@ -54,9 +54,9 @@ def home(request: Request, shelf: TheShelf) -> HTMLResponse:
 
 
 @router.get("/rounds")
-def rounds(request: Request, shelf: TheShelf) -> HTMLResponse:
-    urls = {run.journal.run: f"/runs/{run.id}" for run in shelf.runs()[0]}
-    history = api.rounds(shelf)
+def rounds(request: Request, projects: TheProjects) -> HTMLResponse:
+    urls = {run.journal.run: f"/runs/{run.id}" for run in projects.runs()[0]}
+    history = api.rounds(projects)
     facts = {"history": history, "urls": urls, "lines_of": lambda row: [*row_lines(row, history.findings)][1:]}
     return render(request, "rounds", facts)
 

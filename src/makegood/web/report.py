@@ -15,14 +15,14 @@ from makegood.views.evidence import evidence_of
 from makegood.views.faults import faults_of
 from makegood.views.plan import plan_of
 from makegood.views.status import status_of
-from makegood.views.timeline import Chronicle
+from makegood.views.timeline import RunLog
 from makegood.web.rendering import STATIC, environment
 
 
 def report_of(project: Project, journal: Journal, *, driven: bool) -> str:
     state, ledger = journal.state, journal.ledger
     entries = [entry for entry in ledger.entries(journal.run) if entry.seq <= state.seq]
-    chronicle, mask = Chronicle(), masker(project.folder, entries)
+    chronicle, mask = RunLog(), masker(project.folder, entries)
     chronicle.take(entries)
     style = "".join((STATIC / name).read_text("utf-8") for name in ("base.css", "papers.css"))
     return (

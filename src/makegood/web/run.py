@@ -15,7 +15,7 @@ from makegood.runtime.project import Project
 from makegood.store.journal import Journal
 from makegood.store.ledger import Ledger
 from makegood.views.jobs import JobView, Owner, job_ids, job_of
-from makegood.views.timeline import Chronicle
+from makegood.views.timeline import RunLog
 from makegood.web.launch import Flags, Launch
 from makegood.web.previews import Showing
 
@@ -32,7 +32,7 @@ class Run:
         self.number = number  # among its project's runs, from 1
         self.latest = True
         self.showing = Showing(project)
-        self._chronicle = Chronicle()
+        self._chronicle = RunLog()
         self._last = self.journal.state.seq
         self._launch: Launch | None = None
         self._launched_at: tuple[Stop | None, int] = (None, 0)
@@ -73,7 +73,7 @@ class Run:
             flags = (driven, self.is_lifting(state, driven), bool(self.refusal(state, driven)))
             return f"{self._last}-{''.join(str(int(flag)) for flag in flags)}-{self.showing.view.state}"
 
-    def chronicle(self) -> Chronicle:
+    def chronicle(self) -> RunLog:
         """Use it within `reading`. It reaches as far as the state does."""
         self._chronicle.take(self._untold)
         self._untold.clear()

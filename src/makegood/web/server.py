@@ -11,7 +11,7 @@ import uvicorn
 from makegood.core.errors import UsageError
 from makegood.web.app import make_app
 from makegood.web.launch import Flags
-from makegood.web.shelf import Shelf
+from makegood.web.projects import ServedProjects
 
 USUAL_PORT = 8420
 _OPEN_FILES = 8192  # each project keeps its ledger open
@@ -21,12 +21,12 @@ class Dashboard:
     """It takes connections once it is made, and answers them in `serve`."""
 
     def __init__(self, folder: Path, defaults: Flags, port: int | None = None) -> None:
-        self._shelf = Shelf(folder, defaults)
-        if self._shelf.folder.exists() and not self._shelf.folder.is_dir():
-            raise UsageError(f"{self._shelf.folder} is not a folder. Name another with --dir.")
-        self._shelf.settings()  # which refuses bad ones
+        self._projects = ServedProjects(folder, defaults)
+        if self._projects.folder.exists() and not self._projects.folder.is_dir():
+            raise UsageError(f"{self._projects.folder} is not a folder. Name another with --dir.")
+        self._projects.settings()  # which refuses bad ones
         self.token = secrets.token_urlsafe(24)
-        app = make_app(self._shelf, self.token, lambda: self._server.should_exit)
+        app = make_app(self._projects, self.token, lambda: self._server.should_exit)
         # No access log: the first request's line holds the token.
         config = uvicorn.Config(
             app, log_level="warning", access_log=False, ws="none", proxy_headers=False, timeout_graceful_shutdown=3
@@ -45,7 +45,7 @@ class Dashboard:
             with self._listener:
                 self._server.run([self._listener])
         finally:
-            self._shelf.close()
+            self._projects.close()
 
     def stop(self) -> None:
         self._server.should_exit = True

@@ -4,8 +4,8 @@ from makegood.core.plan import ROOT
 from makegood.core.state import State
 from makegood.store.transcript import Transcript
 from makegood.views.jobs import PHASES, Owner, job_ids, owner_of
+from makegood.web.projects import NotFound
 from makegood.web.run import Run
-from makegood.web.shelf import NotFound
 
 
 def owner_in(state: State, kind: str, name: str) -> Owner:

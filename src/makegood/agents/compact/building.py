@@ -9,7 +9,7 @@ from makegood.agents.compact.source import fingerprint, source_from, without_pre
 from makegood.agents.compact.strategies import Miss, strategy
 from makegood.agents.compact.task import Task, task_of
 from makegood.agents.compact.touchups import touch_ups
-from makegood.agents.desk import Desk
+from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Tool
 from makegood.core import events as ev
 from makegood.core import oracle
@@ -36,11 +36,11 @@ class _Try:
         return self.result.startswith(_PASSED)
 
 
-def build(desk: Desk, task: Task) -> Move:
-    mine = desk.transcript.messages
-    everything = [*_earlier(desk), *mine]
+def build(context: JobContext, task: Task) -> Move:
+    mine = context.transcript.messages
+    everything = [*_earlier(context), *mine]
     replies, last = _replies(everything), mine[-1]
-    checks = " ".join(check.id for check in oracle.all_checks(desk.state))
+    checks = " ".join(check.id for check in oracle.all_checks(context.state))
     tries = [each for each in _tries(everything) if each.checks == checks]
 
     def trial(source: str) -> Move:
@@ -58,11 +58,11 @@ def build(desk: Desk, task: Task) -> Move:
         if source and fingerprint(source) not in {fingerprint(each.source) for each in tries}:
             return trial(source)
         mechanism, what = ("identical_code", "repeats an earlier one") if source else ("no_code", "held no usable code")
-        desk.transcript.write(ev.Absorbed(mechanism=mechanism, evidence=f"Try {replies} {what}."))
+        context.transcript.write(ev.Absorbed(mechanism=mechanism, evidence=f"Try {replies} {what}."))
     misses = [Miss(without_preamble(each.source), each.result) for each in tries if not each.passed]
     if _replies(mine) < TRIES_A_JOB:
-        guidance = [text for about, text in desk.state.requests if about != "the charter"]  # that is in the demand
-        steered = replace(task, demand="\n".join([task.demand, *guidance, *desk.state.steers]))
+        guidance = [text for about, text in context.state.requests if about != "the charter"]  # that is in the demand
+        steered = replace(task, demand="\n".join([task.demand, *guidance, *context.state.steers]))
         return strategy(replies, steered, misses[-1] if misses else None)
     if len(misses) < len(tries):
         why = "Some passed those that it was shown, and failed the rest."
@@ -72,12 +72,12 @@ def build(desk: Desk, task: Task) -> Move:
     return [call("give_up", reason=reason)]
 
 
-def _earlier(desk: Desk) -> Iterator[Message]:
-    with desk.shop.journal.reading() as state:
+def _earlier(context: JobContext) -> Iterator[Message]:
+    with context.services.journal.reading() as state:
         numbers = [(*key, last) for key, last in state.numbers.items() if key[0] in ("builder", "integrator")]
     for job in (f"{role}/{subject}/{number + 1}" for role, subject, last in numbers for number in range(last)):
-        if job != desk.job.id:
-            yield from Transcript(desk.shop.journal, job).messages
+        if job != context.job.id:
+            yield from Transcript(context.services.journal, job).messages
 
 
 def _replies(messages: list[Message]) -> int:
@@ -93,28 +93,28 @@ def _tries(messages: list[Message]) -> Iterator[_Try]:
                 yield _Try(write.arguments["content"], run.arguments["checks"], result.text)
 
 
-def _run_examples(desk: Desk, _: Arguments) -> str:
-    task = task_of(desk.state)
+def _run_examples(context: JobContext, _: Arguments) -> str:
+    task = task_of(context.state)
     assert task
-    repo, snapshot = desk.shop.repo, desk.tree.snapshot()
+    repo, snapshot = context.services.repo, context.tree.snapshot()
     source = (repo.read(snapshot, task.file) or b"").decode(errors="replace")
-    if (written := desk.transcript.messages[-1].text).startswith("Refused"):
+    if (written := context.transcript.messages[-1].text).startswith("Refused"):
         return written
-    if not (failure := _first_failure(desk, snapshot)):
+    if not (failure := _first_failure(context, snapshot)):
         return f"{_PASSED}."
     if "Timeout" not in failure.reason:  # or each would take as long
         for touched in touch_ups(source, task)[:_MOST_TOUCH_UPS]:
-            if not _first_failure(desk, repo.with_files(snapshot, {task.file: touched.encode()})):
-                (desk.tree.path / task.file).write_text(touched, encoding="utf-8")
+            if not _first_failure(context, repo.with_files(snapshot, {task.file: touched.encode()})):
+                (context.tree.path / task.file).write_text(touched, encoding="utf-8")
                 return f"{_PASSED}, {_TOUCHED_UP}. As the model wrote it: {_plainly(failure)}"
     return _plainly(failure)
 
 
-def _first_failure(desk: Desk, commit: str) -> Record | None:
-    with desk.shop.journal.reading() as state:
-        claimed = () if desk.job.subject == ROOT else state.plan.units[desk.job.subject].criteria
+def _first_failure(context: JobContext, commit: str) -> Record | None:
+    with context.services.journal.reading() as state:
+        claimed = () if context.job.subject == ROOT else state.plan.units[context.job.subject].criteria
         checks = oracle.usable(state, oracle.checks_of(state, claimed)) if claimed else oracle.final_checks(state)
-    records = (desk.shop.checker.run(c, commit, desk.contract, retry=False) for c in checks if not c.held_out)
+    records = (context.services.checker.run(c, commit, context.contract, retry=False) for c in checks if not c.held_out)
     return next((record for record in records if not record.passed), None)
 
 

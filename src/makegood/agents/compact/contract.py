@@ -4,7 +4,7 @@ from typing import Any
 
 from makegood.agents.compact.moves import Move, call, render
 from makegood.agents.compact.task import HELD_OUT, SHOWN, Task
-from makegood.agents.desk import Desk
+from makegood.agents.context import JobContext
 from makegood.core.levels import level_for
 from makegood.core.messages import Result
 from makegood.core.text import one_line
@@ -12,8 +12,8 @@ from makegood.core.text import one_line
 TESTS = "acceptance/test_examples.py"
 
 
-def write(desk: Desk, task: Task) -> Move:
-    if isinstance(last := desk.transcript.messages[-1], Result):
+def write(context: JobContext, task: Task) -> Move:
+    if isinstance(last := context.transcript.messages[-1], Result):
         advice = "Reword the criterion with `makegood amend`, giving examples such as f(1) -> 2."
         return [call("give_up", reason=f"{one_line(last.text, 300)} {advice}")]
     files = {
@@ -32,15 +32,15 @@ def write(desk: Desk, task: Task) -> Move:
     return [*writes, call("submit_contract", checks=checks)]
 
 
-def review(desk: Desk, task: Task) -> Move:
+def review(context: JobContext, task: Task) -> Move:
     """The checks are the very examples that the operator approved, and the system saw them fail."""
     return [call("submit_review", approve=True)]
 
 
-def plan(desk: Desk, task: Task) -> Move:
+def plan(context: JobContext, task: Task) -> Move:
     """One unit. After a replan it is named again, and its builders go on with other strategies."""
-    with desk.shop.journal.reading() as state:
-        level = level_for(state, desk.job.subject)
+    with context.services.journal.reading() as state:
+        level = level_for(state, context.job.subject)
         criteria = [criterion.id for criterion in state.criteria if criterion.id in level.allowed]
     id = next((unit.id for unit in level.units if unit.id not in level.begun), f"code{len(level.units) or ''}")
     unit = {"id": id, "title": f"Write {task.file}", "goal": task.demand, "files": [task.file], "criteria": criteria}

@@ -6,10 +6,10 @@ from dataclasses import replace
 from makegood.agents.compact import building, contract, intake, judging
 from makegood.agents.compact.moves import Ask, Move, call, render
 from makegood.agents.compact.task import Task, task_of
-from makegood.agents.desk import Desk
+from makegood.agents.context import JobContext
 from makegood.agents.loop import Conversation
+from makegood.agents.recorder import JobRecorder
 from makegood.agents.role import Role
-from makegood.agents.witness import JobWitness
 from makegood.core.errors import Interrupted
 from makegood.core.jobs import Unfinished
 from makegood.core.messages import Prompt, Reply, Request
@@ -17,7 +17,7 @@ from makegood.models import OutOfTime, Overflow
 from makegood.store.transcript import Transcript
 
 # By the name of the role's prompt. A plan of one unit has no panel.
-_PARTS: dict[str, Callable[[Desk, Task], Move]] = {
+_PARTS: dict[str, Callable[[JobContext, Task], Move]] = {
     "architect": contract.write,
     "contract_reviewer": contract.review,
     "planner": contract.plan,
@@ -40,17 +40,17 @@ def is_begun(transcript: Transcript) -> bool:
 
 
 class CompactConversation(Conversation):
-    def __init__(self, desk: Desk, role: Role) -> None:
-        super().__init__(desk, replace(role, tools=(*role.tools, *_OWN_TOOLS)))
+    def __init__(self, context: JobContext, role: Role) -> None:
+        super().__init__(context, replace(role, tools=(*role.tools, *_OWN_TOOLS)))
 
     def _open(self) -> None:
         if not self.transcript.messages:
-            self.transcript.open(render("system.md"), Prompt(text=_OPENING), self.desk.tree.snapshot())
+            self.transcript.open(render("system.md"), Prompt(text=_OPENING), self.context.tree.snapshot())
         elif not is_begun(self.transcript):
             self.transcript.add(Prompt(text=_OPENING))
 
     def _ask(self) -> Unfinished | None:
-        if self.desk.shop.pause.is_set():
+        if self.context.services.pause.is_set():
             raise Interrupted
         move = self._move()
         if isinstance(move, Ask):
@@ -62,12 +62,12 @@ class CompactConversation(Conversation):
 
     def _move(self) -> Move:
         if self.role.prompt == "interviewer":
-            return intake.interview(self.desk)
-        task, part = task_of(self.desk.state), _PARTS.get(self.role.prompt)
-        return part(self.desk, task) if task and part else [call("give_up", reason=_NOT_OURS)]
+            return intake.interview(self.context)
+        task, part = task_of(self.context.state), _PARTS.get(self.role.prompt)
+        return part(self.context, task) if task and part else [call("give_up", reason=_NOT_OURS)]
 
     def _put(self, ask: Ask) -> Unfinished | None:
-        shop, transcript, prompt, form = self.desk.shop, self.transcript, Prompt(text=ask.text), ask.form
+        services, transcript, prompt, form = self.context.services, self.transcript, Prompt(text=ask.text), ask.form
         if transcript.messages[-1] != prompt:
             transcript.add(prompt)
         if any(isinstance(message, Reply) and message.reasoning for message in transcript.messages):
@@ -76,7 +76,9 @@ class CompactConversation(Conversation):
             job=transcript.job, turn=transcript.turns, system=render("system.md"), messages=(prompt,), form=form
         )
         try:
-            shop.gateway.ask(request, self.desk.model, JobWitness(shop.journal, transcript), self.desk.seconds_left)
+            services.gateway.ask(
+                request, self.context.model, JobRecorder(services.journal, transcript), self.context.seconds_left
+            )
         except OutOfTime:
             return self._out_of_time()
         except Overflow:

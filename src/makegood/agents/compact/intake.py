@@ -8,7 +8,7 @@ from typing import Any
 from makegood.agents.compact.examples import Example, find, without_examples
 from makegood.agents.compact.moves import Ask, Move, call, decided, decision, render
 from makegood.agents.compact.task import HELD_OUT, SHOWN, beyond, importable, name_in, settle, signatures, wants_tool
-from makegood.agents.desk import Desk
+from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Tool
 from makegood.agents.tools.talking import put_to_operator
 from makegood.core.charter import Question
@@ -35,19 +35,19 @@ ASK_FOR_EXAMPLES = Tool(
     "ask_for_examples",
     "Ask the operator for examples.",
     _Question,
-    lambda desk, question: put_to_operator(desk, [Question(**question.model_dump())]),
+    lambda context, question: put_to_operator(context, [Question(**question.model_dump())]),
 )
 
 
-def interview(desk: Desk) -> Move:
-    state = desk.state
+def interview(context: JobContext) -> Move:
+    state = context.state
     if too_much := "a change to a project" if state.ground else beyond(state.brief):
         return [call("give_up", reason=render("beyond.md", word=too_much))]
     demand, sources = _demand(state), _sources(state)
     name = name_in(demand, [example for _, found in sources for example in found])
     if not name:
         naming = decision(render("name.md", demand=demand), "name", {"type": "string", "pattern": f"^{_NAME}$"})
-        if (reply := naming.answer_in(desk.transcript)) is None:
+        if (reply := naming.answer_in(context.transcript)) is None:
             return naming
         chosen = decided(reply, "name")
         name = importable(chosen) if isinstance(chosen, str) and re.fullmatch(_NAME, chosen) else "solution"
@@ -59,7 +59,7 @@ def interview(desk: Desk) -> Move:
         examples = {e: s for e, s in examples.items() if e.given not in corrected} | dict.fromkeys(settled, source)
     done_is_known = "done" in state.terms.answers or any(a.question.topic == "done" for a in state.askings)
     if not examples:
-        return _ask_for_some(desk, demand, name, "examples" if done_is_known else "done")
+        return _ask_for_some(context, demand, name, "examples" if done_is_known else "done")
     unshown = _unshown(demand, list(examples))
     if unshown and not any(_UNSHOWN in asking.question.text for asking in state.askings):
         text = f"{_UNSHOWN} {' or '.join(unshown)}. Give one or two, or answer none to go on without."
@@ -96,15 +96,15 @@ def _unshown(demand: str, examples: list[Example]) -> list[str]:
     return [f"{name}()" for name in named if name not in calls] + ["the command line"] * bool(no_command)
 
 
-def _ask_for_some(desk: Desk, demand: str, name: str, topic: str) -> Move:
+def _ask_for_some(context: JobContext, demand: str, name: str, topic: str) -> Move:
     is_tool = wants_tool(demand)
     function = next((function for function, _ in signatures(demand)), name)
     proposed: Sequence[Example] = ()
-    if not any(_PROPOSED in asking.question.text for asking in desk.state.askings):
+    if not any(_PROPOSED in asking.question.text for asking in context.state.askings):
         prefill = "```console\n$" if is_tool else f"```python\nassert {function}("
         text = render("propose.md", demand=demand, is_tool=is_tool, name=name)
         proposing = Ask(text, Form(prefill=prefill, stop=("\n```\n",), reply_tokens=100))
-        if (reply := proposing.answer_in(desk.transcript)) is None:
+        if (reply := proposing.answer_in(context.transcript)) is None:
             return proposing
         # The last line may have been cut short.
         whole = (reply if "```" in reply[:-4] else prefill + reply) + "\n" * (len(reply) < 200)

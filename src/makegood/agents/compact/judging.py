@@ -6,44 +6,44 @@ Its doubt is kept, where the operator reads it, and its approval adds nothing to
 from makegood.agents.compact.moves import Ask, Move, call, decided, decision, render
 from makegood.agents.compact.source import without_preamble
 from makegood.agents.compact.task import Task
-from makegood.agents.desk import Desk
+from makegood.agents.context import JobContext
 from makegood.core.text import clip, one_line
 
 _CODE_CHARACTERS = 4000
 
 
-def review(desk: Desk, task: Task) -> Move:
-    assert desk.job.commit
-    doubt = _doubt(desk, task, desk.job.commit, "Is this code free of bugs?")
+def review(context: JobContext, task: Task) -> Move:
+    assert context.job.commit
+    doubt = _doubt(context, task, context.job.commit, "Is this code free of bugs?")
     if isinstance(doubt, Ask):
         return doubt
     # Only a commit that has passed its gate comes to review.
     return [call("submit_review", approve=True, findings=[doubt] * bool(doubt))]
 
 
-def judge(desk: Desk, task: Task) -> Move:
-    doubt = _doubt(desk, task, desk.base, "Does this code do what was asked?")
+def judge(context: JobContext, task: Task) -> Move:
+    doubt = _doubt(context, task, context.base, "Does this code do what was asked?")
     if isinstance(doubt, Ask):
         return doubt
     verdicts = []
-    for criterion in desk.state.criteria:
-        passed = [record.passed for record in desk.job.records if record.check.criterion == criterion.id]
+    for criterion in context.state.criteria:
+        passed = [record.passed for record in context.job.records if record.check.criterion == criterion.id]
         met = bool(passed) and all(passed)
         reason = f"Its check {'passed' if met else 'did not pass'} on the final commit."
         verdicts.append({"criterion": criterion.id, "met": met, "reason": reason})
     return [call("submit_evaluation", verdicts=verdicts, not_verified=[doubt] * bool(doubt))]
 
 
-def _doubt(desk: Desk, task: Task, commit: str, question: str) -> Ask | str:
+def _doubt(context: JobContext, task: Task, commit: str, question: str) -> Ask | str:
     """Every question opens with the same words, which the server has in its cache after the first."""
-    code = without_preamble((desk.shop.repo.read(commit, task.file) or b"").decode(errors="replace"))
-    context = {"task": task, "code": clip(code, _CODE_CHARACTERS)}
-    first = decision(render("opinion.md", question=question, **context), "answer", {"enum": ["yes", "no"]})
-    if (reply := first.answer_in(desk.transcript)) is None:
+    code = without_preamble((context.services.repo.read(commit, task.file) or b"").decode(errors="replace"))
+    variables = {"task": task, "code": clip(code, _CODE_CHARACTERS)}
+    first = decision(render("opinion.md", question=question, **variables), "answer", {"enum": ["yes", "no"]})
+    if (reply := first.answer_in(context.transcript)) is None:
         return first
     if decided(reply, "answer") != "no":
         return ""
-    second = decision(render("opinion.md", question=None, **context), "fault", {"type": "string", "maxLength": 160})
-    if (reply := second.answer_in(desk.transcript)) is None:
+    second = decision(render("opinion.md", question=None, **variables), "fault", {"type": "string", "maxLength": 160})
+    if (reply := second.answer_in(context.transcript)) is None:
         return second
     return f"A doubt of the model's, which no check bears out: {one_line(str(decided(reply, 'fault') or 'none given'))}"

@@ -46,8 +46,8 @@ def decided(reply: str, name: str) -> object:
     return value.get(name) if isinstance(value, dict) else None
 
 
-def render(template: str, **context: Any) -> str:
-    return _environment().get_template(template).render(context).strip()
+def render(template: str, **variables: Any) -> str:
+    return _environment().get_template(template).render(variables).strip()
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from makegood.agents import prompts
-from makegood.agents.desk import Desk
+from makegood.agents.context import JobContext
 from makegood.agents.role import Role, Tool
 from makegood.core.messages import Reply, Result
 from makegood.core.text import clip, one_line
@@ -14,19 +14,19 @@ _DIGEST_CHARACTERS = 8000
 _OURS = ("run_checks", "add_packages")  # beside those that end the job
 
 
-def tools_of(role: Role, desk: Desk) -> dict[str, Tool[Any]]:
+def tools_of(role: Role, context: JobContext) -> dict[str, Tool[Any]]:
     """Those that no agent brings along."""
-    return {tool.name: tool for tool in role.tools if (tool.ends or tool.name in _OURS) and tool.offered(desk)}
+    return {tool.name: tool for tool in role.tools if (tool.ends or tool.name in _OURS) and tool.offered(context)}
 
 
-def open_transcript(role: Role, desk: Desk) -> None:
-    system, opening = prompts.render(role, desk)
-    desk.transcript.open(system, opening, desk.tree.snapshot())
+def open_transcript(role: Role, context: JobContext) -> None:
+    system, opening = prompts.render(role, context)
+    context.transcript.open(system, opening, context.tree.snapshot())
 
 
-def prompt_for(role: Role, desk: Desk, problems: Iterable[str]) -> str:
+def prompt_for(role: Role, context: JobContext, problems: Iterable[str]) -> str:
     """An agent's memory goes with its process, so a later one is told what the earlier did."""
-    transcript = desk.transcript
+    transcript = context.transcript
     results = {message.call: message.text for message in transcript.messages if isinstance(message, Result)}
     done = [
         f"- {call.name} {one_line(json.dumps(call.arguments), 160)} -> {one_line(results[call.id][:400], 100)}"
@@ -36,7 +36,7 @@ def prompt_for(role: Role, desk: Desk, problems: Iterable[str]) -> str:
         if call.id in results
     ]
     # Not stored with the rest, since our own loop may be the one that goes on from this transcript.
-    commands = prompts.fragment("_outside", tools=[tool.spec for tool in tools_of(role, desk).values()])
+    commands = prompts.fragment("_outside", tools=[tool.spec for tool in tools_of(role, context).values()])
     parts = [transcript.system, commands, transcript.messages[0].text, *filter(None, problems)]
     if done:
         parts.append("# You were interrupted\nYour files are as you left them; read one again before you change it.")

@@ -6,13 +6,13 @@ Each model call is a moment when the agent's tools have finished, so that is whe
 import time
 from typing import Literal
 
-from makegood.agents.desk import Desk
+from makegood.agents.context import JobContext
 from makegood.agents.outside import briefing
+from makegood.agents.outside.process import AgentProcess, AgentRequest, Ended, ToolCall
 from makegood.agents.outside.program import find_program, variables
-from makegood.agents.outside.session import Ended, Session, ToolCall, Wish
+from makegood.agents.recorder import JobRecorder
 from makegood.agents.role import Refusal, Role
 from makegood.agents.steering import is_steer, unheard
-from makegood.agents.witness import JobWitness
 from makegood.checks.native import import_path
 from makegood.core import events as ev
 from makegood.core.errors import RESUME, Halt, Interrupted
@@ -31,11 +31,11 @@ _SUMMARY_CHARACTERS = 2000
 
 
 class OutsideConversation:
-    def __init__(self, desk: Desk, role: Role, command: str) -> None:
-        self.desk = desk
+    def __init__(self, context: JobContext, role: Role, command: str) -> None:
+        self.context = context
         self.role = role
         self.command = command
-        self.transcript = desk.transcript
+        self.transcript = context.transcript
         self._ending: Outcome | None = None
         self._open_calls: dict[str, Call] = {}  # handed to the agent, with no result yet
         self._latest: tuple[Asked, tuple[Reply, Usage]] | None = None
@@ -46,7 +46,7 @@ class OutsideConversation:
 
     def run(self) -> Outcome:
         if not self.transcript.messages:
-            briefing.open_transcript(self.role, self.desk)
+            briefing.open_transcript(self.role, self.context)
         failures = 0
         while failures < _FAILURES:
             trouble = self._live()
@@ -55,26 +55,28 @@ class OutsideConversation:
             if trouble:
                 failures += 1
                 self.transcript.write(ev.Absorbed(mechanism="agent_failed", evidence=trouble))
-        told = f"The agent `{self.command}` failed {failures} times in {self.desk.job.id}. The last time, {trouble}."
+        told = f"The agent `{self.command}` failed {failures} times in {self.context.job.id}. The last time, {trouble}."
         raise Halt("no_usable_reply", f"{told} Its files are kept.")
 
-    def _start(self) -> Session:
-        desk, tree = self.desk, self.desk.tree.path
-        surroundings = desk.shop.checker.supplies.environment(tree)
-        unready = surroundings.set_up(tree, desk.bounds.check_seconds, desk.shop.stop, fresh=False)
-        self._prompt = briefing.prompt_for(self.role, desk, (surroundings.problem, unready))
+    def _start(self) -> AgentProcess:
+        context, tree = self.context, self.context.tree.path
+        surroundings = context.services.checker.dependencies.environment(tree)
+        unready = surroundings.set_up(tree, context.bounds.check_seconds, context.services.stop, fresh=False)
+        self._prompt = briefing.prompt_for(self.role, context, (surroundings.problem, unready))
         self._latest, self._outdated = None, False
-        env = variables(desk.shop.sandbox, desk.context_tokens, desk.state.terms.settings.models.output_tokens)
-        env |= import_path(tree) if desk.state.foreign else {}
-        return Session(surroundings, find_program(self.command), tree, env, self._prompt, desk.contract.frozen)
+        env = variables(
+            context.services.sandbox, context.context_tokens, context.state.terms.settings.models.output_tokens
+        )
+        env |= import_path(tree) if context.state.foreign else {}
+        return AgentProcess(surroundings, find_program(self.command), tree, env, self._prompt, context.contract.frozen)
 
     def _live(self) -> str:
         """Runs the agent's process once. Returns what went wrong with it, if anything did."""
-        desk, ended = self.desk, None
-        with self._start() as session:
+        context, ended = self.context, None
+        with self._start() as process:
             self._since = time.monotonic()
             while True:
-                happened = session.next(desk.shop.stop)
+                happened = process.next(context.services.stop)
                 if isinstance(happened, Ended):
                     ended = happened
                     break
@@ -85,7 +87,7 @@ class OutsideConversation:
                     break
         trouble = ended.trouble if ended else ""
         if ended and ended.wrote_too_much:
-            desk.undo()
+            context.undo()
         if ended and self._overflows:
             self._too_long()
         elif ended and not trouble:
@@ -94,24 +96,24 @@ class OutsideConversation:
         self._store([Result(call=id, name=call.name, text=lost) for id, call in self._open_calls.items()])
         return trouble
 
-    def _grant(self, wish: Wish) -> bool:
+    def _grant(self, request: AgentRequest) -> bool:
         """False if the agent is to be ended instead."""
         try:
-            answer = self._call(wish.what) if isinstance(wish.what, ToolCall) else self._answer(wish.what)
+            answer = self._call(request.what) if isinstance(request.what, ToolCall) else self._answer(request.what)
         except Rejected as rejected:
-            wish.answer.set_exception(rejected)
+            request.answer.set_exception(rejected)
             return True
         if answer is not None:
-            wish.answer.set_result(answer)
+            request.answer.set_result(answer)
         return answer is not None
 
     def _call(self, call: ToolCall) -> str:
-        tools = briefing.tools_of(self.role, self.desk)
+        tools = briefing.tools_of(self.role, self.context)
         tool = tools.get(call.name)
         try:
             if not tool:
                 raise Refusal(f"`{call.name}` is not on offer. You have: {', '.join(tools)}.")
-            result = tool.act(self.desk, tool.parse(fit_arguments(call.arguments, tool.spec.parameters)))
+            result = tool.act(self.context, tool.parse(fit_arguments(call.arguments, tool.spec.parameters)))
         except (Refusal, FileNotFoundError) as refusal:  # a file can go while it is being stored
             mechanism = f"{tool.name if tool else 'call'}_refused"
             self.transcript.write(ev.Absorbed(mechanism=mechanism, evidence=one_line(str(refusal), 500)))
@@ -177,9 +179,9 @@ class OutsideConversation:
                 self._open_calls.pop(message.call, None)
 
     def _store_files(self) -> str:
-        require_room(self.desk.shop.trees)
+        require_room(self.context.services.trees)
         try:
-            return self.desk.tree.snapshot()
+            return self.context.tree.snapshot()
         except (OSError, GitError) as error:
             # A process that the agent left running can remove a file as it is read.
             self.transcript.write(ev.Absorbed(mechanism="files_not_stored", evidence=one_line(str(error))))
@@ -194,17 +196,17 @@ class OutsideConversation:
     def _unused_reply(self, asked: Asked) -> tuple[Reply, Usage] | None:
         reply = self._waiting_reply()
         if reply and {call.name for call in reply.calls} <= {tool.name for tool in asked.tools}:
-            return reply, Usage(model=self.desk.model, input_tokens=0, output_tokens=0)
+            return reply, Usage(model=self.context.model, input_tokens=0, output_tokens=0)
         return None
 
     def _ask(self, asked: Asked, messages: tuple[Message, ...]) -> tuple[Reply, Usage] | None:
-        shop, transcript, model = self.desk.shop, self.transcript, self.desk.model
-        if transcript.turns >= (turns := self.desk.bounds.turns_for(self.desk.job.role)):
+        services, transcript, model = self.context.services, self.transcript, self.context.model
+        if transcript.turns >= (turns := self.context.bounds.turns_for(self.context.job.role)):
             self._unfinished("turns", f"it used its {count(turns, 'turn')}")
             return None
-        if shop.pause.is_set():
+        if services.pause.is_set():
             raise Interrupted
-        if words := unheard(self.desk.state.steers, transcript.messages):
+        if words := unheard(self.context.state.steers, transcript.messages):
             transcript.add(Prompt(text=words))
         # The history is the agent's own, so what the operator says meanwhile goes beside it.
         system = "\n\n".join([asked.system, *(message.text for message in transcript.messages if is_steer(message))])
@@ -213,9 +215,9 @@ class OutsideConversation:
         )
         left, began = self._seconds_left, time.monotonic()
         try:
-            if asked.tools and not shop.gateway.takes_tools(model):
+            if asked.tools and not services.gateway.takes_tools(model):
                 raise NoTools
-            answer = shop.gateway.ask(request, model, JobWitness(shop.journal, transcript), left)
+            answer = services.gateway.ask(request, model, JobRecorder(services.journal, transcript), left)
         except OutOfTime:
             self._out_of_time()
             return None
@@ -236,10 +238,10 @@ class OutsideConversation:
 
     @property
     def _seconds_left(self) -> float:
-        return self.desk.seconds_left - (time.monotonic() - self._since)
+        return self.context.seconds_left - (time.monotonic() - self._since)
 
     def _out_of_time(self) -> None:
-        self._unfinished("seconds", f"it used its {self.desk.bounds.seconds_for(self.desk.job.role):g} seconds")
+        self._unfinished("seconds", f"it used its {self.context.bounds.seconds_for(self.context.job.role):g} seconds")
 
     def _too_long(self) -> None:
         self._unfinished("context", "its conversation does not fit the model's window")

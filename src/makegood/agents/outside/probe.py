@@ -4,8 +4,8 @@ import tempfile
 import threading
 from pathlib import Path
 
+from makegood.agents.outside.process import AgentProcess, Ended
 from makegood.agents.outside.program import find_program, variables
-from makegood.agents.outside.session import Ended, Session
 from makegood.core.errors import RESUME, Halt, UsageError
 from makegood.core.settings import AGENT_ROLES, Settings, is_agent
 from makegood.models.proxy import Rejected
@@ -36,9 +36,11 @@ def probe_agent(command: str, sandbox: Sandbox, settings: Settings, scratch: Pat
     mounts = tuple(path for path in named if not home.is_relative_to(path.resolve()))  # a job refuses the others
     with (
         tempfile.TemporaryDirectory(prefix="agent-", dir=scratch) as tree,
-        Session(Environment(sandbox, readable=mounts), find_program(command), Path(tree), env, prompt=None) as session,
+        AgentProcess(
+            Environment(sandbox, readable=mounts), find_program(command), Path(tree), env, prompt=None
+        ) as process,
     ):
-        while not isinstance(happened := session.next(stop), Ended):
+        while not isinstance(happened := process.next(stop), Ended):
             if happened:
                 happened.answer.set_exception(Rejected("no_job", "No job has begun."))
     if happened.trouble:

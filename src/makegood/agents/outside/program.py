@@ -11,7 +11,7 @@ from pathlib import Path
 from makegood.agents.outside.inside.start import URL
 from makegood.core.errors import UsageError
 from makegood.sandbox import Sandbox
-from makegood.sandbox.toolchains import prefix_of, real_program
+from makegood.sandbox.host import prefix_of, real_program
 
 _NO_KEY = "makegood-holds-the-key"
 _MODEL = "makegood"

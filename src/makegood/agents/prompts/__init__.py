@@ -7,34 +7,34 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from makegood.agents.compact.withheld import withheld
-from makegood.agents.context import conventions
-from makegood.agents.desk import Desk
+from makegood.agents.context import JobContext
+from makegood.agents.excerpts import conventions
 from makegood.agents.role import Role
 from makegood.core.messages import Prompt
 from makegood.core.plan import CONTRACT
 
 
-def render(role: Role, desk: Desk) -> tuple[str, Prompt]:
+def render(role: Role, context: JobContext) -> tuple[str, Prompt]:
     """The system prompt, which a role's jobs share so that caches hit, and this job's opening."""
-    context: dict[str, Any] = {
-        "state": desk.state,
-        "job": desk.job,
-        "bounds": desk.bounds,
-        "conventions": conventions(desk),
+    variables: dict[str, Any] = {
+        "state": context.state,
+        "job": context.job,
+        "bounds": context.bounds,
+        "conventions": conventions(context),
     }
-    context |= role.context(desk)
+    variables |= role.variables(context)
     template = _environment().get_template(f"{role.prompt}.md")
-    with desk.shop.journal.reading() as state:
-        if desk.job.subject != CONTRACT:
-            context["state"] = withheld(state)
+    with context.services.journal.reading() as state:
+        if context.job.subject != CONTRACT:
+            variables["state"] = withheld(state)
         system, opening = (
-            "".join(template.blocks[block](template.new_context(context))) for block in ("system", "opening")
+            "".join(template.blocks[block](template.new_context(variables))) for block in ("system", "opening")
         )
-    return system.strip(), Prompt(text=opening.strip(), images=context.get("images", ()))
+    return system.strip(), Prompt(text=opening.strip(), images=variables.get("images", ()))
 
 
-def fragment(name: str, **context: Any) -> str:
-    return _environment().get_template(f"{name}.md").render(context).strip()
+def fragment(name: str, **variables: Any) -> str:
+    return _environment().get_template(f"{name}.md").render(variables).strip()
 
 
 @cache

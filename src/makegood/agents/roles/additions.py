@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from makegood.agents import context
-from makegood.agents.desk import Desk
+from makegood.agents import excerpts
+from makegood.agents.context import JobContext
 from makegood.core import oracle
 from makegood.core.checks import Check, Contract, is_under
 from makegood.core.errors import WorkLost
@@ -15,32 +15,34 @@ from makegood.core.test_files import serves_tests
 _MANIFEST = re.compile(r"requirements[^/]*\.txt|requirements/.*|pyproject\.toml|package(-lock)?\.json|\.gitignore")
 
 
-def added(desk: Desk, snapshot: str) -> list[str]:
-    before = desk.shop.repo.files(desk.state.base)
-    return [path for path in desk.shop.repo.files(snapshot) if path not in before]
+def added(context: JobContext, snapshot: str) -> list[str]:
+    before = context.services.repo.files(context.state.base)
+    return [path for path in context.services.repo.files(snapshot) if path not in before]
 
 
-def in_its_runner(desk: Desk, check: Check) -> Check:
+def in_its_runner(context: JobContext, check: Check) -> Check:
     """In a project that others made, a test runs as theirs do."""
-    if not desk.state.foreign:
+    if not context.state.foreign:
         return check
-    django = check.kind == "unittest" and any(suite.runner == "django" for suite in oracle.suites(desk.state))
+    django = check.kind == "unittest" and any(suite.runner == "django" for suite in oracle.suites(context.state))
     return check.but(native=True, runner="django" if django else None)
 
 
-def frozen_for(desk: Desk, snapshot: str, named: list[str], own: list[str]) -> tuple[str, ...]:
+def frozen_for(context: JobContext, snapshot: str, named: list[str], own: list[str]) -> tuple[str, ...]:
     """Files, one by one: a folder would freeze the project's own tests, and keep builders from adding theirs."""
-    state, files = desk.state, desk.shop.repo.files(snapshot)
-    builders = set(desk.shop.repo.files(desk.base)) - set(desk.contract.frozen) if state.contract else set()
-    new = [path for path in added(desk, snapshot) if path not in builders]
+    state, files = context.state, context.services.repo.files(snapshot)
+    builders = (
+        set(context.services.repo.files(context.base)) - set(context.contract.frozen) if state.contract else set()
+    )
+    new = [path for path in added(context, snapshot) if path not in builders]
     helpers = [path for path in new if is_under(path, (*named, *own)) or serves_tests(path)]
     return tuple(sorted({*helpers, *(path for path in own if path in files)}))
 
 
-def faults(desk: Desk, snapshot: str, checks: tuple[Check, ...]) -> Iterator[str]:
-    state, repo = desk.state, desk.shop.repo
+def faults(context: JobContext, snapshot: str, checks: tuple[Check, ...]) -> Iterator[str]:
+    state, repo = context.state, context.services.repo
     before = repo.files(state.base)
-    for path in dict.fromkeys(context.paths_of(checks)):
+    for path in dict.fromkeys(excerpts.paths_of(checks)):
         if any(is_under(file, (path,)) for file in before):
             yield f"{path} is there already. Give each new check a new file, beside the project's tests."
     earlier = tuple(path for check in state.memory.checks for path in check.frozen)
@@ -48,33 +50,33 @@ def faults(desk: Desk, snapshot: str, checks: tuple[Check, ...]) -> Iterator[str
         p for p in repo.changed(state.base, snapshot) if p in before and (serves_tests(p) or is_under(p, earlier))
     ]
     if edited:
-        desk.tree.restore(repo.overlay(snapshot, state.base, edited))
+        context.tree.restore(repo.overlay(snapshot, state.base, edited))
         yield f"You changed {', '.join(edited[:10])}; that was undone. Put what your checks need in new files."
 
 
-def contract(desk: Desk, snapshot: str, checks: tuple[Check, ...], start: str | None, notes: str) -> Contract:
-    state, repo, memory = desk.state, desk.shop.repo, desk.state.memory
+def contract(context: JobContext, snapshot: str, checks: tuple[Check, ...], start: str | None, notes: str) -> Contract:
+    state, repo, memory = context.state, context.services.repo, context.state.memory
     assert state.survey
-    before, new = repo.files(state.base), added(desk, snapshot)
+    before, new = repo.files(state.base), added(context, snapshot)
     changed = [path for path in repo.changed(state.base, snapshot) if path in before]
     undone = [
-        path for path in changed if not (_MANIFEST.fullmatch(path) or (path == context.NOTES and not state.foreign))
+        path for path in changed if not (_MANIFEST.fullmatch(path) or (path == excerpts.NOTES and not state.foreign))
     ]
     if state.foreign:
-        if context.NOTES in repo.changed(state.base, snapshot):
-            notes = notes or (repo.read(snapshot, context.NOTES) or b"").decode(errors="replace")
-        undone += [path for path in new if path in (context.NOTES, "README.md")]
+        if excerpts.NOTES in repo.changed(state.base, snapshot):
+            notes = notes or (repo.read(snapshot, excerpts.NOTES) or b"").decode(errors="replace")
+        undone += [path for path in new if path in (excerpts.NOTES, "README.md")]
     content = repo.overlay(snapshot, state.base, undone)
 
     kept = tuple(check for check in memory.checks if check.criterion not in state.waived)
-    retired = set(context.paths_of(memory.checks)) - set(context.paths_of(kept))
+    retired = set(excerpts.paths_of(memory.checks)) - set(excerpts.paths_of(kept))
     content = repo.with_files(content, dict.fromkeys(retired & before.keys()))
     if memory.commit:  # a check whose file was deleted would bind no more
-        gone = [path for path in context.paths_of(kept) if not any(is_under(file, (path,)) for file in before)]
+        gone = [path for path in excerpts.paths_of(kept) if not any(is_under(file, (path,)) for file in before)]
         with suppress(WorkLost):  # the check then fails for want of its file, which is told
             content = repo.overlay(content, memory.commit, gone) if gone else content
     unchanged = repo.tree_of(content) == repo.tree_of(state.base)
-    message = f"Add checks: {desk.charter.title}\n\n{desk.charter.summary}"
+    message = f"Add checks: {context.charter.title}\n\n{context.charter.summary}"
     commit = state.base if unchanged else repo.commit(content, state.base, message)
     return Contract(
         commit=commit,

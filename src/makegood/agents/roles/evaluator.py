@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import Field
 
-from makegood.agents import context
-from makegood.agents.desk import Desk
+from makegood.agents import excerpts
+from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Refusal, Role, Tool
 from makegood.agents.tools.files import READ_FILE
 from makegood.agents.tools.running import LOOK, SHELL
@@ -27,13 +27,13 @@ class _Evaluation(Arguments):
     )
 
 
-def _submit(desk: Desk, arguments: _Evaluation) -> Evaluated:
-    ids = [criterion.id for criterion in desk.state.criteria]
+def _submit(context: JobContext, arguments: _Evaluation) -> Evaluated:
+    ids = [criterion.id for criterion in context.state.criteria]
     given = [verdict.criterion.strip() for verdict in arguments.verdicts]
-    theirs = {check.criterion for check in desk.state.operator_checks} | desk.state.inherited
+    theirs = {check.criterion for check in context.state.operator_checks} | context.state.inherited
     faults = [f"{id} has no verdict." for id in ids if id not in given and id not in theirs]
     faults += [f"{id} has more than one verdict." for id in ids if given.count(id) > 1]
-    faults += [f"{id} is not a criterion." for id in given if id not in ids and id not in desk.state.waived]
+    faults += [f"{id} is not a criterion." for id in given if id not in ids and id not in context.state.waived]
     if faults:
         raise Refusal(*faults)
     verdicts = {
@@ -48,21 +48,21 @@ def _submit(desk: Desk, arguments: _Evaluation) -> Evaluated:
     )
 
 
-def _context(desk: Desk) -> dict[str, Any]:
-    records = [record for record in desk.job.records if record.check.origin != "builder"]
+def _variables(context: JobContext) -> dict[str, Any]:
+    records = [record for record in context.job.records if record.check.origin != "builder"]
     return {
-        "records": context.shown(desk, records),
-        "listing": context.listing(desk),
+        "records": excerpts.shown(context, records),
+        "listing": excerpts.listing(context),
         # Of a project that existed, it has seen the README already, and judges only what changed.
-        "files": {} if desk.state.ground else context.texts(desk, ["README.md"], context.share(desk, 0.05)),
-        "diff": context.diff(desk, desk.contract.skeleton, desk.base) if desk.state.ground else "",
+        "files": {} if context.state.ground else excerpts.texts(context, ["README.md"], excerpts.share(context, 0.05)),
+        "diff": excerpts.diff(context, context.contract.skeleton, context.base) if context.state.ground else "",
         "images": tuple(record.screenshot for record in records if record.screenshot and record.check.kind == "start"),
     }
 
 
 EVALUATOR = Role(
     prompt="evaluator",
-    context=_context,
+    variables=_variables,
     tools=(
         READ_FILE,
         SHELL,

@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import Field
 
-from makegood.agents import context
-from makegood.agents.desk import Desk
+from makegood.agents import excerpts
+from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Refusal, Role, Suspended, Tool
 from makegood.agents.tools.files import READ_FILE
 from makegood.agents.tools.talking import GIVE_UP, Ask, put_to_operator
@@ -39,29 +39,29 @@ class _Charter(Arguments):
     packages: bool = Field(default=False, description="True if builders may add Python or npm packages.")
 
 
-def _may_ask(desk: Desk) -> bool:
-    results = (message for message in desk.transcript.messages if isinstance(message, Result))
+def _may_ask(context: JobContext) -> bool:
+    results = (message for message in context.transcript.messages if isinstance(message, Result))
     rounds = sum(result.name == "ask_operator" and not result.text.startswith("Refused") for result in results)
-    return rounds < desk.bounds.interview_rounds
+    return rounds < context.bounds.interview_rounds
 
 
-def _ask(desk: Desk, arguments: Ask) -> str | Suspended:
+def _ask(context: JobContext, arguments: Ask) -> str | Suspended:
     questions = arguments.as_questions()
     faults = [f"Give a suggestion for: {question.text}" for question in questions if not question.suggestion]
     if len(questions) > _MOST_QUESTIONS:
         faults.append(f"Ask at most {_MOST_QUESTIONS} at a time.")
     if faults:
         raise Refusal(*faults)
-    return put_to_operator(desk, questions)
+    return put_to_operator(context, questions)
 
 
-def _submit(desk: Desk, arguments: _Charter) -> str | Suspended | Chartered:
-    state = desk.state
-    key = str(len(desk.transcript.messages))
-    earlier = [asking for asking in state.askings if (asking.asker, asking.key) != (desk.job.id, key)]
+def _submit(context: JobContext, arguments: _Charter) -> str | Suspended | Chartered:
+    state = context.state
+    key = str(len(context.transcript.messages))
+    earlier = [asking for asking in state.askings if (asking.asker, asking.key) != (context.job.id, key)]
     known = "done" in state.terms.answers or state.memory.done
     if not known and not any(asking.question.topic == "done" for asking in earlier):
-        answer = put_to_operator(desk, [DONE_QUESTION])
+        answer = put_to_operator(context, [DONE_QUESTION])
         if isinstance(answer, Suspended):
             return answer
         return f"Not accepted yet: nobody had asked about done.\n{answer}\nFit the criteria to that, and submit again."
@@ -78,7 +78,7 @@ def _submit(desk: Desk, arguments: _Charter) -> str | Suspended | Chartered:
         f"{id} cannot be retired: it is not an earlier run's criterion." for id in retires if id not in state.inherited
     ]
     taken = {*state.memory.ids, *(check.criterion or "" for check in state.operator_checks)}
-    faults += _faults(criteria, taken, _first_free(desk))
+    faults += _faults(criteria, taken, _first_free(context))
     words = [state.memory.done or "", state.brief, *(text for _, text in state.said)]
     if arguments.packages and (phrase := forbidding_words(words)):
         faults.append(f'The operator said "{phrase}", so `packages` must be false. Fit the charter to that.')
@@ -96,14 +96,14 @@ def _submit(desk: Desk, arguments: _Charter) -> str | Suspended | Chartered:
     return Chartered(charter=charter)
 
 
-def _first_free(desk: Desk) -> str:
-    numbers = (int(id[1:]) for id in desk.state.memory.ids if re.fullmatch(r"[Cc]\d+", id))
+def _first_free(context: JobContext) -> str:
+    numbers = (int(id[1:]) for id in context.state.memory.ids if re.fullmatch(r"[Cc]\d+", id))
     return f"C{max(numbers, default=0) + 1}"
 
 
-def _context(desk: Desk) -> dict[str, Any]:
-    listing = context.listing(desk) if desk.state.ground else ""
-    return {"most_questions": _MOST_QUESTIONS, "first_free": _first_free(desk), "listing": listing}
+def _variables(context: JobContext) -> dict[str, Any]:
+    listing = excerpts.listing(context) if context.state.ground else ""
+    return {"most_questions": _MOST_QUESTIONS, "first_free": _first_free(context), "listing": listing}
 
 
 def _faults(criteria: tuple[Criterion, ...], taken: set[str], free: str) -> Iterator[str]:
@@ -120,9 +120,9 @@ def _faults(criteria: tuple[Criterion, ...], taken: set[str], free: str) -> Iter
 
 INTERVIEWER = Role(
     prompt="interviewer",
-    context=_context,
+    variables=_variables,
     tools=(
-        replace(READ_FILE, offered=lambda desk: bool(desk.state.ground)),
+        replace(READ_FILE, offered=lambda context: bool(context.state.ground)),
         Tool(
             "ask_operator", "Ask the operator a few questions. The answers are the result.", Ask, _ask, offered=_may_ask
         ),

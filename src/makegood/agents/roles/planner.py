@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import Field
 
-from makegood.agents import context
+from makegood.agents import excerpts
 from makegood.agents.check_specs import tidy
-from makegood.agents.desk import Desk
+from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Refusal, Role, Tool
 from makegood.agents.tools.files import READ_FILE
 from makegood.agents.tools.talking import GIVE_UP
@@ -52,17 +52,17 @@ class _Plan(Arguments):
         return Patch(tuple(units), tuple(map(id_of, self.remove)))
 
 
-def _level(desk: Desk) -> Level:
-    with desk.shop.journal.reading() as state:
-        return level_for(state, desk.job.subject)
+def _level(context: JobContext) -> Level:
+    with context.services.journal.reading() as state:
+        return level_for(state, context.job.subject)
 
 
-def _submit(desk: Desk, arguments: _Plan) -> Planned | Unfinished:
-    level = _level(desk)
+def _submit(context: JobContext, arguments: _Plan) -> Planned | Unfinished:
+    level = _level(context)
     # The draft is the earlier submissions, so it needs no store of its own.
-    calls = [call for message in desk.transcript.messages if isinstance(message, Reply) for call in message.calls]
+    calls = [call for message in context.transcript.messages if isinstance(message, Reply) for call in message.calls]
     patches = []
-    for call in calls[: len(calls) - len(desk.transcript.unanswered())]:
+    for call in calls[: len(calls) - len(context.transcript.unanswered())]:
         if call.name == _SUBMIT.name and not call.fault:
             with suppress(Refusal):
                 patches.append(_SUBMIT.parse(call.arguments).as_patch(level.parent))
@@ -74,16 +74,16 @@ def _submit(desk: Desk, arguments: _Plan) -> Planned | Unfinished:
     return judged
 
 
-def _context(desk: Desk) -> dict[str, Any]:
-    parent, plan = desk.job.subject, desk.state.plan
+def _variables(context: JobContext) -> dict[str, Any]:
+    parent, plan = context.job.subject, context.state.plan
     above = parent_of(parent)
     around = {} if parent == ROOT else {address_of(above, unit.id): unit for unit in plan.levels[above]}
     return {
-        "level": _level(desk),
+        "level": _level(context),
         "unit": around.pop(parent, None),
         "siblings": around,
-        "listing": context.listing(desk),
-        "notes": context.notes(desk),
+        "listing": excerpts.listing(context),
+        "notes": excerpts.notes(context),
     }
 
 
@@ -94,4 +94,4 @@ _SUBMIT = Tool(
     _submit,
     ends=True,
 )
-PLANNER = Role(prompt="planner", context=_context, tools=(READ_FILE, _SUBMIT, GIVE_UP))
+PLANNER = Role(prompt="planner", variables=_variables, tools=(READ_FILE, _SUBMIT, GIVE_UP))

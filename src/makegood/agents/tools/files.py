@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from makegood.agents.context import share
-from makegood.agents.desk import Desk
+from makegood.agents.context import JobContext
+from makegood.agents.excerpts import share
 from makegood.agents.role import Arguments, Refusal, Tool
 from makegood.core.checks import is_under
 from makegood.core.text import count
@@ -53,8 +53,8 @@ class _Edit(Arguments):
     new: str
 
 
-def _read(desk: Desk, arguments: _Read) -> str:
-    with _opened(desk, arguments.path) as path:
+def _read(context: JobContext, arguments: _Read) -> str:
+    with _opened(context, arguments.path) as path:
         if path.is_dir():
             names = sorted(each.name + "/" * each.is_dir() for each in path.iterdir() if each.name != ".git")
             more = [f"[and {len(names) - _MOST_NAMES:,} more]"] * (len(names) > _MOST_NAMES)
@@ -64,7 +64,7 @@ def _read(desk: Desk, arguments: _Read) -> str:
     if not (rest := lines[first - 1 :]):
         return f"(nothing: the file has {count(len(lines), 'line')})" if lines else "(empty)"
     rest[0] = rest[0][column - 1 :]
-    most = min(_SHOWN_CHARACTERS, share(desk, 0.15))
+    most = min(_SHOWN_CHARACTERS, share(context, 0.15))
     whole = sum(size <= most for size in accumulate(map(len, rest)))
     if whole == len(rest):
         return "".join(rest) or "(empty)"
@@ -73,8 +73,8 @@ def _read(desk: Desk, arguments: _Read) -> str:
     return f"{rest[0][:most]}\n[cut within a long line; go on with from_line={first}, from_column={column + most}]"
 
 
-def _write(desk: Desk, arguments: _Write) -> str:
-    with _opened(desk, arguments.path, writing=True) as path:
+def _write(context: JobContext, arguments: _Write) -> str:
+    with _opened(context, arguments.path, writing=True) as path:
         if path.exists() and not path.is_file():
             raise Refusal(f"{arguments.path} is not a plain file.")
         readable = path.exists() and path.stat().st_size <= _LARGEST_BYTES
@@ -84,8 +84,8 @@ def _write(desk: Desk, arguments: _Write) -> str:
     return f"Wrote {arguments.path} ({count(len(arguments.content.splitlines()), 'line')})."
 
 
-def _edit(desk: Desk, arguments: _Edit) -> str:
-    with _opened(desk, arguments.path, writing=True) as path:
+def _edit(context: JobContext, arguments: _Edit) -> str:
+    with _opened(context, arguments.path, writing=True) as path:
         file = _text_file(path)
         places = file.find(arguments.old)
         if not arguments.old or len(places) != 1:
@@ -142,9 +142,9 @@ def _text_file(path: Path) -> TextFile:
 
 
 @contextmanager
-def _opened(desk: Desk, name: str, *, writing: bool = False) -> Iterator[Path]:
+def _opened(context: JobContext, name: str, *, writing: bool = False) -> Iterator[Path]:
     # No command of this job is running now, so no link can change between this look and the use.
-    root = desk.tree.path.resolve()
+    root = context.tree.path.resolve()
     if len(name) > _LONGEST_PATH:
         raise Refusal(f"A path has at most {_LONGEST_PATH} characters.")
     try:
@@ -155,10 +155,10 @@ def _opened(desk: Desk, name: str, *, writing: bool = False) -> Iterator[Path]:
         relative = path.relative_to(root)
         if writing and ".git" in (part.casefold() for part in relative.parts):
             raise Refusal("The system keeps the history. Write nothing under .git.")
-        if writing and (submodule := desk.tree.submodule_of(relative.as_posix())):
+        if writing and (submodule := context.tree.submodule_of(relative.as_posix())):
             raise Refusal(f"{submodule} is a submodule: another repository, which this run cannot change.")
-        contract = desk.state.contract
-        if writing and contract and desk.job.role != "architect" and is_under(relative.as_posix(), contract.frozen):
+        contract = context.state.contract
+        if writing and contract and context.job.role != "architect" and is_under(relative.as_posix(), contract.frozen):
             raise Refusal(f"{name} is frozen: it belongs to the checks. If a check is wrong, use dispute_check.")
         yield path
     except (OSError, ValueError, RecursionError) as error:

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from makegood.agents.desk import Desk
+from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Refusal, Tool
 from makegood.packages import Unavailable
 
@@ -13,22 +13,22 @@ class _Packages(Arguments):
     dev: bool = Field(default=False, description="True if only tests and tools need them.")
 
 
-def _add(desk: Desk, arguments: _Packages) -> str:
+def _add(context: JobContext, arguments: _Packages) -> str:
     if not arguments.python and not arguments.npm:
         raise Refusal("Name a package, under `python` or `npm`.")
-    frozen = desk.state.contract.frozen if desk.state.contract else ()
+    frozen = context.state.contract.frozen if context.state.contract else ()
     try:
-        added = desk.shop.checker.supplies.add(
-            desk.tree.path, arguments.python, arguments.npm, dev=arguments.dev, frozen=frozen
+        added = context.services.checker.dependencies.add(
+            context.tree.path, arguments.python, arguments.npm, dev=arguments.dev, frozen=frozen
         )
     except Unavailable as failure:
         raise Refusal(f"Nothing was added. {failure}") from failure
     return added or "Their markers leave this machine out, so nothing was added."
 
 
-def _may_add(desk: Desk) -> bool:
-    amending = desk.job.role == "architect" and desk.state.contract  # only its frozen files would be kept
-    return desk.charter.packages and not amending
+def _may_add(context: JobContext) -> bool:
+    amending = context.job.role == "architect" and context.state.contract  # only its frozen files would be kept
+    return context.charter.packages and not amending
 
 
 ADD_PACKAGES = Tool(

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from makegood.agents.context import share
-from makegood.agents.desk import Desk
+from makegood.agents.context import JobContext
+from makegood.agents.excerpts import share
 from makegood.agents.role import Arguments, Refusal, Seen, Tool
 from makegood.checks.native import import_path
 from makegood.core import events as ev
@@ -26,43 +26,43 @@ class _Look(Arguments):
     )
 
 
-def _shell(desk: Desk, arguments: _Shell) -> str:
+def _shell(context: JobContext, arguments: _Shell) -> str:
     if "\0" in arguments.command or len(arguments.command.encode()) > _LONGEST_COMMAND_BYTES:
         raise Refusal("The command is too long, or holds a NUL. Write it to a file, and run that.")
-    contract = desk.state.contract
+    contract = context.state.contract
     command = Command(
         argv=["bash", "-c", arguments.command],
-        tree=desk.tree.path,
-        seconds=max(1, min(desk.bounds.command_seconds, desk.seconds_left)),
-        frozen=contract.frozen if contract and desk.job.role != "architect" else (),
-        env=import_path(desk.tree.path) if desk.state.foreign else {},
+        tree=context.tree.path,
+        seconds=max(1, min(context.bounds.command_seconds, context.seconds_left)),
+        frozen=contract.frozen if contract and context.job.role != "architect" else (),
+        env=import_path(context.tree.path) if context.state.foreign else {},
         merge_output=True,
     )
-    environment = desk.shop.checker.supplies.environment(desk.tree.path)
-    unready = environment.set_up(desk.tree.path, desk.bounds.check_seconds, desk.shop.stop, fresh=False)
-    finished = environment.run(command, desk.shop.stop)
+    environment = context.services.checker.dependencies.environment(context.tree.path)
+    unready = environment.set_up(context.tree.path, context.bounds.check_seconds, context.services.stop, fresh=False)
+    finished = environment.run(command, context.services.stop)
     printed = environment.without_paths(finished.stdout)
     lines = [f"[{problem}]" for problem in (environment.problem, unready) if problem]
-    lines.append(clip(printed, min(_SHOWN_CHARACTERS, share(desk, 0.15))).rstrip())
+    lines.append(clip(printed, min(_SHOWN_CHARACTERS, share(context, 0.15))).rstrip())
     if finished.exit_code is not None:
         lines.append(f"[exit {finished.exit_code}]")
     if finished.ended:
         lines.append(f"[{finished.ended}]")
-        desk.transcript.write(ev.Absorbed(mechanism="command_ended", evidence=finished.ended))
+        context.transcript.write(ev.Absorbed(mechanism="command_ended", evidence=finished.ended))
     if finished.wrote_too_much:
-        desk.undo()  # or the history would keep it all for ever
+        context.undo()  # or the history would keep it all for ever
         lines.append("[Its changes to the project were undone.]")
     return "\n".join(lines).lstrip("\n")
 
 
-def _can_look(desk: Desk) -> bool:
-    return bool(desk.state.contract and desk.state.contract.web and "browser" in desk.shop.sandbox.offers)
+def _can_look(context: JobContext) -> bool:
+    return bool(context.state.contract and context.state.contract.web and "browser" in context.services.sandbox.offers)
 
 
-def _look(desk: Desk, arguments: _Look) -> str | Seen:
-    assert desk.contract.start
-    look = desk.shop.checker.look(desk.tree.path, desk.contract.start, arguments.path, arguments.steps)
-    return Seen(look.text, desk.shop.journal.ledger.keep(look.screenshot)) if look.screenshot else look.text
+def _look(context: JobContext, arguments: _Look) -> str | Seen:
+    assert context.contract.start
+    look = context.services.checker.look(context.tree.path, context.contract.start, arguments.path, arguments.steps)
+    return Seen(look.text, context.services.journal.ledger.keep(look.screenshot)) if look.screenshot else look.text
 
 
 SHELL = Tool(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from makegood.agents.desk import Desk
+from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Suspended, Tool
 from makegood.core.charter import TOPICS, Question
 from makegood.core.jobs import Unfinished
@@ -33,11 +33,11 @@ class _GiveUp(Arguments):
     reason: str = Field(description="What you tried, and what stands in the way.")
 
 
-def put_to_operator(desk: Desk, questions: Sequence[Question]) -> str | Suspended:
+def put_to_operator(context: JobContext, questions: Sequence[Question]) -> str | Suspended:
     """The answers, verbatim; or the job's suspension, if this call has not been answered yet."""
-    key = str(len(desk.transcript.messages))
-    with desk.shop.journal.reading() as state:
-        asked = [asking for asking in state.askings if (asking.asker, asking.key) == (desk.job.id, key)]
+    key = str(len(context.transcript.messages))
+    with context.services.journal.reading() as state:
+        asked = [asking for asking in state.askings if (asking.asker, asking.key) == (context.job.id, key)]
     if not asked:
         return Suspended(tuple(questions), key)
     return "\n\n".join(f"You asked: {asking.question.text}\nThe operator said: {asking.answer}" for asking in asked)
@@ -47,12 +47,12 @@ ASK_OPERATOR = Tool(
     "ask_operator",
     "Ask the person who gave the brief. Your work waits for them, so ask only what you cannot sensibly decide.",
     Ask,
-    lambda desk, arguments: put_to_operator(desk, arguments.as_questions()),
+    lambda context, arguments: put_to_operator(context, arguments.as_questions()),
 )
 GIVE_UP = Tool(
     "give_up",
     "End this job without a result. An honest stop is better than a false claim.",
     _GiveUp,
-    lambda desk, arguments: Unfinished(cause="gave_up", reason=arguments.reason, commit=desk.tree.snapshot()),
+    lambda context, arguments: Unfinished(cause="gave_up", reason=arguments.reason, commit=context.tree.snapshot()),
     ends=True,
 )

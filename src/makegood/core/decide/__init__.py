@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator
 
 from makegood.core import events as ev
 from makegood.core.decide import contract, executing, finishing, intake, planning
-from makegood.core.decide.wants import Want, stop
+from makegood.core.decide.actions import Action, stop
 from makegood.core.jobs import Job
 from makegood.core.stages import MOVES, Stage, Stop
 from makegood.core.state import State
 from makegood.core.text import count, one_line
 
-_WANTS: dict[Stage, Callable[[State], Iterator[Want]]] = {
+_STEPS: dict[Stage, Callable[[State], Iterator[Action]]] = {
     "intake": intake.intake,
     "contract": contract.contract,
     "planning": planning.planning,
@@ -37,8 +37,8 @@ def decide(state: State) -> list[ev.Event]:
     if answers := list(_standing_answers(state)):
         return answers
 
-    wants = list(_WANTS[state.stage](state))
-    if events := [want for want in wants if isinstance(want, ev.Event)]:
+    actions = list(_STEPS[state.stage](state))
+    if events := [action for action in actions if isinstance(action, ev.Event)]:
         return events
 
     asking = {asking.asker for asking in state.unanswered}
@@ -46,11 +46,11 @@ def decide(state: State) -> list[ev.Event]:
         ev.JobResumed(job=id) for id, job in state.jobs.items() if job.paused and id not in asking
     ]
     free = max(0, state.bounds.parallel - len(running))
-    jobs = sorted((want for want in wants if isinstance(want, Job)), key=lambda job: job.priority)
+    jobs = sorted((action for action in actions if isinstance(action, Job)), key=lambda job: job.priority)
     orders += [ev.JobOrdered(job=job) for job in jobs[:free]]
     if running or orders:
         return orders[:free]
-    return [ev.Stopped(stop=_why_waiting(state, [want for want in wants if isinstance(want, Stop)]))]
+    return [ev.Stopped(stop=_why_waiting(state, [action for action in actions if isinstance(action, Stop)]))]
 
 
 def actor_of(state: State, decision: ev.Event) -> str:

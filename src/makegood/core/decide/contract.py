@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from makegood.core import events as ev
 from makegood.core import oracle
 from makegood.core.charter import Question
-from makegood.core.decide.wants import Want, job
+from makegood.core.decide.actions import Action, job
 from makegood.core.plan import CONTRACT
 from makegood.core.state import Dispute, Drafting, State
 
 
-def contract(state: State) -> Iterator[Want]:
+def contract(state: State) -> Iterator[Action]:
     drafting = state.drafting
     if not drafting:
         yield ev.Moved(to="planning")
@@ -22,7 +22,7 @@ def contract(state: State) -> Iterator[Want]:
         yield _write_or_review(state, drafting)
 
 
-def amending(state: State, *, may_merge: bool) -> Iterator[Want]:
+def amending(state: State, *, may_merge: bool) -> Iterator[Action]:
     """One dispute at a time, so that each amendment is made on the one before."""
     drafting = state.drafting
     active = drafting.dispute if drafting else None
@@ -46,7 +46,7 @@ def amending(state: State, *, may_merge: bool) -> Iterator[Want]:
         yield _write_or_review(state, drafting)
 
 
-def _write_or_review(state: State, drafting: Drafting) -> Want:
+def _write_or_review(state: State, drafting: Drafting) -> Action:
     notes: tuple[str, ...] = (drafting.dispute.reason,) if drafting.dispute else ()
     notes += tuple(f"The reviewer: {finding}" for finding in drafting.findings)
     commit = drafting.draft.commit if drafting.draft else None
@@ -55,7 +55,7 @@ def _write_or_review(state: State, drafting: Drafting) -> Want:
     return job(state, "reviewer", CONTRACT, base=drafting.base, commit=commit, notes=notes)
 
 
-def _merge(state: State, drafting: Drafting) -> Want:
+def _merge(state: State, drafting: Drafting) -> Action:
     assert drafting.draft
     assert drafting.dispute
     criterion = drafting.dispute.criterion
@@ -87,7 +87,7 @@ def _referral(dispute: Dispute) -> ev.Asked:
     return ev.Asked(questions=(question,), asker=dispute.unit)
 
 
-def _ask_for_help(state: State, drafting: Drafting) -> Iterator[Want]:
+def _ask_for_help(state: State, drafting: Drafting) -> Iterator[Action]:
     """An amendment that must be made has used up its reviews."""
     assert drafting.dispute
     if any(asking.asker == CONTRACT for asking in state.unanswered):

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from makegood.core import events as ev
 from makegood.core import oracle
+from makegood.core.decide.actions import Action, job, replan
 from makegood.core.decide.contract import amending
 from makegood.core.decide.planning import repair
-from makegood.core.decide.wants import Want, job, replan
 from makegood.core.jobs import Queued
 from makegood.core.levels import waits_for
 from makegood.core.plan import ROOT, parent_of
@@ -16,12 +16,12 @@ from makegood.core.text import count
 _AFTER_WORK_IN_HAND = 1_000_000  # finishing a unit frees its dependants, so it goes before starting one
 
 
-def executing(state: State) -> Iterator[Want]:
+def executing(state: State) -> Iterator[Action]:
     works = state.works
     left = [leaf for leaf in state.plan.by_urgency if works[leaf].step not in SETTLED]
-    wants = [*_repairs(state)] or [*advance(state, left)]
-    yield from wants
-    if wants or state.jobs or state.unanswered:
+    actions = [*_repairs(state)] or [*advance(state, left)]
+    yield from actions
+    if actions or state.jobs or state.unanswered:
         return
     if not left:
         yield ev.Moved(to="integrating")
@@ -39,7 +39,7 @@ def why_dead(name: str, work: Work) -> str:
     return f"{name} is dead after {count(work.failures, 'attempt')}. {last}".strip()
 
 
-def _repairs(state: State) -> Iterator[Want]:
+def _repairs(state: State) -> Iterator[Action]:
     """A shared criterion that fails once its last claimant has merged."""
     for record in state.red.values():
         criterion = record.check.criterion
@@ -53,7 +53,7 @@ def _repairs(state: State) -> Iterator[Want]:
             return
 
 
-def advance(state: State, addresses: list[str]) -> Iterator[Want]:
+def advance(state: State, addresses: list[str]) -> Iterator[Action]:
     """The next step of any amendment, and of these: all that is unsettled, the most urgent first."""
     works, drafting, attempts = state.works, state.drafting, state.bounds.unit_attempts
     # One merge at a time moves trunk.
@@ -91,7 +91,7 @@ def advance(state: State, addresses: list[str]) -> Iterator[Want]:
         yield _merge(state, queue)
 
 
-def _build(state: State, address: str, work: Work) -> Want:
+def _build(state: State, address: str, work: Work) -> Action:
     red = [
         record for record in state.final.values() if not record.passed and record.check.criterion not in state.waived
     ]
@@ -108,7 +108,7 @@ def _build(state: State, address: str, work: Work) -> Want:
     )
 
 
-def _examine(state: State, address: str, work: Work) -> Want:
+def _examine(state: State, address: str, work: Work) -> Action:
     done = {"base": work.base, "commit": work.commit, "commit_base": work.base, "summary": work.summary}
     if work.step == "review":
         earlier = work.review.findings if work.review and not work.review.approve else ()
@@ -119,7 +119,7 @@ def _examine(state: State, address: str, work: Work) -> Want:
     return job(state, "gate", address, checks=checks, tried=oracle.usable(state, claimed), priority=2, **done)
 
 
-def _merge(state: State, queue: list[str]) -> Want:
+def _merge(state: State, queue: list[str]) -> Action:
     """All that wait share one run of the checks. If anything fails, each is merged alone, which shows whose it is."""
     batch = [address for address in queue if _may_share(state, address)]
     batch = batch if queue[0] in batch else queue[:1]

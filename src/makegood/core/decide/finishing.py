@@ -6,15 +6,15 @@ from makegood.core import events as ev
 from makegood.core import oracle
 from makegood.core.charter import Question
 from makegood.core.checks import Check
+from makegood.core.decide.actions import Action, is_open, job, replan, stop
 from makegood.core.decide.executing import advance, why_dead
-from makegood.core.decide.wants import Want, is_open, job, replan, stop
 from makegood.core.errors import RESUME
 from makegood.core.plan import CONTRACT, ROOT
 from makegood.core.stages import Stop
 from makegood.core.state import State
 
 
-def integrating(state: State) -> Iterator[Want]:
+def integrating(state: State) -> Iterator[Action]:
     work = state.works[ROOT]
     if is_open(state, "prove", CONTRACT) or is_open(state, "verify", ROOT):
         return  # an amendment waits, or their records would be taken for those of its new checks
@@ -31,8 +31,8 @@ def integrating(state: State) -> Iterator[Want]:
     elif unseen := [check for check in due if check.id not in state.final]:
         yield job(state, "verify", ROOT, checks=unseen)
     elif red := [check for check in due if check.id not in shown]:
-        if wants := list(advance(state, [ROOT])):
-            yield from wants
+        if actions := list(advance(state, [ROOT])):
+            yield from actions
         else:
             yield from _replan_for(state, red, why_dead("The integration", work))
     elif lacking := [check for check in checks if check.id not in shown and oracle.lacking(state, check)]:
@@ -45,7 +45,7 @@ def integrating(state: State) -> Iterator[Want]:
         yield ev.Moved(to="evaluating")
 
 
-def _replan_for(state: State, red: list[Check], *more: str) -> Iterator[Want]:
+def _replan_for(state: State, red: list[Check], *more: str) -> Iterator[Action]:
     failures = [state.final[check.id].failure for check in red]
     criteria = dict.fromkeys(check.criterion for check in red if check.criterion)
     yield from replan(state, {ROOT: [*failures, *more]}, list(criteria))
@@ -74,7 +74,7 @@ def _ask_for_verdicts(state: State, checks: list[Check]) -> ev.Asked:
     return ev.Asked(questions=questions, asker=ROOT, key=state.trunk)
 
 
-def evaluating(state: State) -> Iterator[Want]:
+def evaluating(state: State) -> Iterator[Action]:
     report = state.report
     if state.jobs:
         return

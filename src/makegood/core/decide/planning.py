@@ -5,12 +5,12 @@ from itertools import count
 
 from makegood.core import events as ev
 from makegood.core import oracle
-from makegood.core.decide.wants import Want, is_open, job
+from makegood.core.decide.actions import Action, is_open, job
 from makegood.core.plan import ROOT, Unit, ancestors_of, depth_of
 from makegood.core.state import State
 
 
-def planning(state: State) -> Iterator[Want]:
+def planning(state: State) -> Iterator[Action]:
     due = state.planning.due
     if due:
         room = state.bounds.planning_jobs - state.planning.splits
@@ -57,7 +57,7 @@ def repair(state: State, criteria: Sequence[str], failures: Sequence[str]) -> ev
     )
 
 
-def plan_review(state: State) -> Iterator[Want]:
+def plan_review(state: State) -> Iterator[Action]:
     planning = state.planning
     if len(state.plan.leaves) == 1:
         yield ev.PanelSkipped(reason="The plan is one unit.")
@@ -74,7 +74,7 @@ def plan_review(state: State) -> Iterator[Want]:
         yield ev.Moved(to="approval")
 
 
-def approval(state: State) -> Iterator[Want]:
+def approval(state: State) -> Iterator[Action]:
     if state.planning.due:
         yield ev.Moved(to="planning")
     elif state.planning.approved:

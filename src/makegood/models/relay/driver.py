@@ -10,7 +10,7 @@ from makegood.core.errors import Interrupted
 from makegood.core.events import Event
 from makegood.core.jobs import Job
 from makegood.core.messages import Reply, Request
-from makegood.models.asking import Witness
+from makegood.models.asking import CallRecorder
 from makegood.models.relay.mailbox import Mailbox, Slot, digest, images_of
 
 _POLL_SECONDS = 0.05
@@ -28,11 +28,11 @@ class Relay:
                         mailbox.save(slot.but(ended=True))
             self._presence = mailbox.attend()
 
-    def answer(self, request: Request, witness: Witness, stop: threading.Event) -> Reply:
-        self._post(request, witness)
+    def answer(self, request: Request, recorder: CallRecorder, stop: threading.Event) -> Reply:
+        self._post(request, recorder)
         reply = self._collect(request.job)
         if reply is None:
-            witness.waiting(f"a reply to {request.job} through the relay: run `makegood relay next`")
+            recorder.waiting(f"a reply to {request.job} through the relay: run `makegood relay next`")
         while reply is None:
             if stop.wait(_POLL_SECONDS):
                 raise Interrupted
@@ -53,9 +53,11 @@ class Relay:
     def close(self) -> None:
         self._presence.close()
 
-    def _post(self, request: Request, witness: Witness) -> None:
+    def _post(self, request: Request, recorder: CallRecorder) -> None:
         mailbox = self._mailbox
-        images = {name: witness.image(name) for name in images_of(request.messages) if not mailbox.image(name).exists()}
+        images = {
+            name: recorder.image(name) for name in images_of(request.messages) if not mailbox.image(name).exists()
+        }
         slot = Slot(
             job=request.job,
             turn=request.turn,

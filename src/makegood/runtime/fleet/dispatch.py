@@ -169,5 +169,5 @@ class Dispatch:
         self._called_at = time.monotonic()
         present = self._roster.present() | {self._roster.id}
         if not self._alone:
-            self._pools.update(present, self._roster.cards)
+            self._pools.update(present, self._roster.profiles)
         return present

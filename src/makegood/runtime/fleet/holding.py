@@ -41,8 +41,8 @@ class HeldJournal(Journal):
                 [(event, open_job.job.role) for event in events] if open_job and open_job.taken == self._worker else []
             )
 
-        if self.courier:
-            self.courier(events)
+        if self.sync:
+            self.sync(events)
         with self.reading():
             written = self.write_from(choose, job)
             self._held.pop(job, None)

@@ -14,9 +14,9 @@ from makegood.core.settings import Settings
 from makegood.core.text import count
 from makegood.git.disk import remove
 from makegood.runtime.config import load_settings
-from makegood.runtime.fleet.card import Card
+from makegood.runtime.fleet.joined_run import JoinedRun
+from makegood.runtime.fleet.profile import WorkerProfile
 from makegood.runtime.fleet.queues import Queues, Ticket
-from makegood.runtime.fleet.session import Session
 from makegood.runtime.project import Project
 from makegood.runtime.runs import require_git
 from makegood.runtime.signals import catching_signals
@@ -73,24 +73,24 @@ class Worker:
         self._home = home
         self._settings = settings
         self._tell = tell
-        self._card = Card.of(open_sandbox(settings.sandbox, home / "sandbox"), settings.bounds.parallel)
-        self._roster = Roster(schema, self._card.model_dump_json())
+        self._profile = WorkerProfile.of(open_sandbox(settings.sandbox, home / "sandbox"), settings.bounds.parallel)
+        self._roster = Roster(schema, self._profile.model_dump_json())
         self._lock = threading.Lock()
-        self._sessions: dict[Session, Ticket] = {}  # with the ticket that began each
-        self._in_hand: Counter[Session] = Counter()
+        self._joined_runs: dict[JoinedRun, Ticket] = {}  # with the ticket that began each
+        self._in_hand: Counter[JoinedRun] = Counter()
         self._numbers = itertools.count(1)
         self._signals = 0
         self._left = False
         self._trouble = ""
 
     def work(self) -> None:
-        card, queues = self._card, Queues(self._schema)
-        with catching_signals(self._interrupt), queues.listening(card.pool, card.slots, self._take), self._roster:
+        profile, queues = self._profile, Queues(self._schema)
+        with catching_signals(self._interrupt), queues.listening(profile.pool, profile.slots, self._take), self._roster:
             queues.forget(self._roster.forget_the_long_lost())
             self._tell(
-                f"{self._schema.client} is ready, on {self._schema.server}: {count(card.slots, 'job')} at once, "
-                f"in {card.name} with {', '.join(sorted(card.offers))}; "
-                f"keys for {', '.join(sorted(card.providers)) or 'no provider'}."
+                f"{self._schema.client} is ready, on {self._schema.server}: {count(profile.slots, 'job')} at once, "
+                f"in {profile.name} with {', '.join(sorted(profile.offers))}; "
+                f"keys for {', '.join(sorted(profile.providers)) or 'no provider'}."
             )
             while not self._signals:
                 self._tend()
@@ -107,25 +107,25 @@ class Worker:
     def _take(self, ticket: Ticket) -> None:
         """On one of DBOS's threads. A ticket that comes to nothing is sent again by its driver."""
         with self._telling_trouble():
-            if session := self._session_for(ticket):
+            if joined := self._joined_for(ticket):
                 try:
-                    session.do(ticket.job, ticket.delivery, self._tell, leaving=bool(self._signals))
+                    joined.do(ticket.job, ticket.delivery, self._tell, leaving=bool(self._signals))
                 finally:
                     with self._lock:
-                        self._in_hand[session] -= 1
+                        self._in_hand[joined] -= 1
 
-    def _session_for(self, ticket: Ticket) -> Session | None:
+    def _joined_for(self, ticket: Ticket) -> JoinedRun | None:
         present = self._roster.present()
         with self._lock:
             if self._left or ticket.driver not in present:
                 return None
-            own = [session for session, first in self._sessions.items() if first.driver == ticket.driver]
-            for session in own:
-                session.tend(wanted=not self._signals)
-            if not (found := next((session for session in own if not session.stop.is_set()), None)):
+            own = [joined for joined, first in self._joined_runs.items() if first.driver == ticket.driver]
+            for joined in own:
+                joined.tend(wanted=not self._signals)
+            if not (found := next((joined for joined in own if not joined.stop.is_set()), None)):
                 schema, folder = replace(self._schema, name=ticket.schema), self._home / str(next(self._numbers))
-                found = Session(schema, ticket.run, Project(folder), self._settings.sandbox)
-                self._sessions[found] = ticket
+                found = JoinedRun(schema, ticket.run, Project(folder), self._settings.sandbox)
+                self._joined_runs[found] = ticket
             self._in_hand[found] += 1
             return found
 
@@ -133,25 +133,25 @@ class Worker:
         if not self._left:
             time.sleep(_LOOK_SECONDS)
         with self._lock:
-            sessions = dict(self._sessions)
-        for session in sessions if self._signals > 1 else ():
-            session.stop.set()
+            joined_runs = dict(self._joined_runs)
+        for joined in joined_runs if self._signals > 1 else ():
+            joined.stop.set()
         with self._telling_trouble():
-            present = self._roster.present() if sessions else set()
-            for session, first in sessions.items():
+            present = self._roster.present() if joined_runs else set()
+            for joined, first in joined_runs.items():
                 with self._telling_trouble():
-                    self._tend_to(session, wanted=first.driver in present and not self._signals)
+                    self._tend_to(joined, wanted=first.driver in present and not self._signals)
 
-    def _tend_to(self, session: Session, *, wanted: bool) -> None:
+    def _tend_to(self, joined: JoinedRun, *, wanted: bool) -> None:
         with self._lock:
-            if is_over := not self._in_hand[session] and (session.stop.is_set() or not wanted):
-                session.stop.set()  # so that no ticket finds it
+            if is_over := not self._in_hand[joined] and (joined.stop.is_set() or not wanted):
+                joined.stop.set()  # so that no ticket finds it
         if not is_over:
-            session.tend(wanted=wanted)
+            joined.tend(wanted=wanted)
             return
-        session.close()
+        joined.close()
         with self._lock:
-            del self._sessions[session], self._in_hand[session]
+            del self._joined_runs[joined], self._in_hand[joined]
 
     @contextmanager
     def _telling_trouble(self) -> Iterator[None]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from makegood.agents.outside.program import Program
-from makegood.checks.bench import INSIDE as CHECKS_INSIDE
+from makegood.checks.workspace import INSIDE as CHECKS_INSIDE
 from makegood.core.errors import Interrupted
 from makegood.core.text import one_line, printable
 from makegood.models.proxy import Asked, Rejected, serve
@@ -34,7 +34,7 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
-class Wish:
+class AgentRequest:
     """What the agent waits for, until `answer` is given a result or a `Rejected`."""
 
     what: Asked | ToolCall
@@ -47,7 +47,7 @@ class Ended:
     wrote_too_much: bool = False
 
 
-class Session:
+class AgentProcess:
     def __init__(
         self,
         surroundings: Environment,
@@ -57,7 +57,7 @@ class Session:
         prompt: str | None,
         frozen: Sequence[str] = (),
     ) -> None:
-        self._inbox: queue.SimpleQueue[Wish] = queue.SimpleQueue()
+        self._inbox: queue.SimpleQueue[AgentRequest] = queue.SimpleQueue()
         self._over, self._ready = threading.Event(), threading.Event()
         self._door, door = socket.socketpair()
         self._talk, talk = socket.socketpair()
@@ -108,7 +108,7 @@ class Session:
         self._door.close()
         self._talk.close()
 
-    def next(self, stop: threading.Event) -> Wish | Ended | None:
+    def next(self, stop: threading.Event) -> AgentRequest | Ended | None:
         """None after a moment in which nothing happened."""
         if stop.is_set():
             raise Interrupted
@@ -150,9 +150,9 @@ class Session:
                     socket.send_fds(self._door, [b"+"], [far.fileno()])
 
     def _post(self, what: Asked | ToolCall) -> Any:
-        wish = Wish(what)
-        self._inbox.put(wish)
+        request = AgentRequest(what)
+        self._inbox.put(request)
         while not self._over.is_set():
             with suppress(TimeoutError):
-                return wish.answer.result(_TICK_SECONDS * 4)
+                return request.answer.result(_TICK_SECONDS * 4)
         raise Rejected("job_ended", "This job has ended.")

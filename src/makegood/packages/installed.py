@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from makegood.git.disk import put
 from makegood.packages.cache import digest
-from makegood.packages.declared import Unavailable, Want
+from makegood.packages.declared import Requirement, Unavailable
 from makegood.packages.installer import Installer, Resolution
 from makegood.packages.npm import locked_versions
 
@@ -23,7 +23,7 @@ class Installed:
     resolution: Resolution
 
 
-class Stock:
+class InstalledPackages:
     def __init__(self, installer: Installer, record: Path) -> None:
         self._installer = installer
         self._cache = installer.cache
@@ -31,28 +31,28 @@ class Stock:
         self._turn = threading.Lock()  # two resolutions at once could pick two versions of one package
         self._failures: dict[str, str] = {}
 
-    def get(self, wants: Sequence[Want], lock: str = "", *, afresh: bool = False) -> Installed:
+    def get(self, requirements: Sequence[Requirement], lock: str = "", *, afresh: bool = False) -> Installed:
         """Raises Unavailable, and does so again without asking the registry unless `afresh`."""
-        key = _key(wants, lock)
+        key = _key(requirements, lock)
         if installed := self._installed(_load(self._record).get(key)):
             return installed
         with self._turn:
             if key in self._failures and not afresh:
                 raise Unavailable(self._failures[key])
             try:
-                installed = self._obtain(wants, lock, key)
+                installed = self._obtain(requirements, lock, key)
             except Unavailable as failure:
                 self._failures[key] = str(failure)
                 raise
             self._note(key, installed.resolution)
             return installed
 
-    def same_for(self, wants: Sequence[Want], lock: str, installed: Installed) -> None:
+    def same_for(self, requirements: Sequence[Requirement], lock: str, installed: Installed) -> None:
         """These wants are known to resolve to what is installed."""
         with self._turn:
-            self._note(_key(wants, lock), installed.resolution)
+            self._note(_key(requirements, lock), installed.resolution)
 
-    def _obtain(self, wants: Sequence[Want], lock: str, key: str) -> Installed:
+    def _obtain(self, requirements: Sequence[Requirement], lock: str, key: str) -> Installed:
         installer, of_run = self._installer, _load(self._record)
         locked = locked_versions(lock)
         earlier = of_run.get(key) or (Resolution(lock=locked) if locked else _together(list(of_run.values())))
@@ -63,7 +63,7 @@ class Stock:
             agrees = known and all(earlier.versions.get(n, v) == v for n, v in known.versions.items())
             if agrees and (installed := self._installed(known)):
                 return installed
-            resolution = installer.fetch(wants, earlier, work)
+            resolution = installer.fetch(requirements, earlier, work)
             folder = self._cache.folder(self._name(resolution), lambda to: installer.install(resolution, work, to))
             _save(shared, {key: resolution})
             return Installed(folder, resolution)
@@ -79,8 +79,8 @@ class Stock:
         _save(self._record, _load(self._record) | {key: resolution})
 
 
-def _key(wants: Sequence[Want], lock: str) -> str:
-    return digest(sorted(set(map(str, wants))), locked_versions(lock))
+def _key(requirements: Sequence[Requirement], lock: str) -> str:
+    return digest(sorted(set(map(str, requirements))), locked_versions(lock))
 
 
 def _together(resolutions: list[Resolution]) -> Resolution:

@@ -8,7 +8,7 @@ from makegood.store.journal import Journal
 from makegood.store.transcript import Transcript
 
 
-class JobWitness:
+class JobRecorder:
     """For one request."""
 
     def __init__(self, journal: Journal, transcript: Transcript) -> None:

@@ -10,7 +10,7 @@ from makegood.core.stages import Stop
 from makegood.core.state import State
 from makegood.core.text import count, one_line
 
-Want = ev.Event | Job | Stop
+Action = ev.Event | Job | Stop
 
 
 def stop(state: State, mechanism: Mechanism, sentence: str, next: str = RESUME) -> Stop:
@@ -30,7 +30,7 @@ def job(state: State, role: Role, subject: str, **inputs: Any) -> Job | Stop:
     return Job(role=role, subject=subject, number=state.numbers[role, subject] + 1, **{"base": state.trunk, **inputs})
 
 
-def replan(state: State, failures: Mapping[str, Sequence[str]], criteria: Sequence[str] = ()) -> Iterator[Want]:
+def replan(state: State, failures: Mapping[str, Sequence[str]], criteria: Sequence[str] = ()) -> Iterator[Action]:
     planning = state.planning
     if planning.replans < state.bounds.replans + planning.granted:
         yield ev.Replanned(failures={level: tuple(said) for level, said in failures.items()}, criteria=tuple(criteria))

@@ -21,7 +21,7 @@ class Offer:
     note: str = ""  # why there is no request
 
 
-class Desk:
+class Inbox:
     def __init__(self, folder: Path, name: str | None = None) -> None:
         self._mailbox = Mailbox(folder)
         self._name = name or None

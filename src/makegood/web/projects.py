@@ -68,7 +68,7 @@ class _Opened:
         self._held.close()
 
 
-class Shelf:
+class ServedProjects:
     """A run's id names its folder too, since a copied project holds the same runs."""
 
     def __init__(self, folder: Path, defaults: Flags) -> None:

@@ -12,13 +12,13 @@ _GET = sa.text("SELECT name, body FROM depot WHERE shelf = :shelf AND name = ANY
 _ALL = sa.text("SELECT name, body FROM depot WHERE shelf = :shelf ORDER BY number")
 
 
-class Depot:
-    def __init__(self, database: Database, shelf: str) -> None:
+class SharedStore:
+    def __init__(self, database: Database, group: str) -> None:
         self._database = database
-        self._shelf = shelf
+        self._group = group
 
     def put(self, name: str, body: str) -> None:
-        row = {"shelf": self._shelf, "name": name, "body": body}
+        row = {"shelf": self._group, "name": name, "body": body}
         self._database.run(lambda connection: connection.execute(_PUT, row))
 
     def get(self, names: Sequence[str]) -> dict[str, str]:
@@ -29,5 +29,5 @@ class Depot:
         return self._read(_ALL)
 
     def _read(self, query: sa.TextClause, **values: Any) -> dict[str, str]:
-        rows = self._database.run(lambda connection: connection.execute(query, {"shelf": self._shelf, **values}).all())
+        rows = self._database.run(lambda connection: connection.execute(query, {"shelf": self._group, **values}).all())
         return {row.name: row.body for row in rows}

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from makegood.sandbox import seccomp
-from makegood.sandbox.toolchains import base_python
-from makegood.sandbox.view import Entry
+from makegood.sandbox.host import base_python
+from makegood.sandbox.view import Mount
 
 
 class Unusable(Exception):
@@ -16,65 +16,65 @@ class Unusable(Exception):
 
 
 @dataclass(frozen=True)
-class Rung:
+class Backend:
     name: str
     # From the entries, the working directory and a file descriptor that holds the filter.
-    argv: Callable[[Sequence[Entry], Path, int], list[str]]
+    argv: Callable[[Sequence[Mount], Path, int], list[str]]
     filter: bytes = b""
     namespaces: bool = False
     confines: bool = True
-    online: "Rung | None" = None  # the same, but on the host's network
+    online: "Backend | None" = None  # the same, but on the host's network
 
 
-def bubblewrap() -> Rung:
+def bubblewrap() -> Backend:
     bwrap = shutil.which("bwrap")
     if not bwrap:
         raise Unusable("it is not installed")
     program = seccomp.program(namespaces=True) or b""
 
-    def argv(entries: Sequence[Entry], tree: Path, filter_fd: int) -> list[str]:
+    def argv(mounts: Sequence[Mount], tree: Path, filter_fd: int) -> list[str]:
         words = [os.path.realpath(bwrap), "--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1"]
         words += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
         words += ["--seccomp", str(filter_fd)] if program else []
-        for access, source, target in entries:
+        for access, source, target in mounts:
             option = {"read": "--ro-bind", "write": "--bind", "link": "--symlink"}.get(access)
             words += [option, str(source), str(target)] if option else ["--tmpfs", str(target)]
         # Root needs no capability to write the kernel's settings in /proc, and the others are memory without limit.
-        for folder in ("/proc", "/dev", "/", *(entry.target for entry in entries if entry.access == "hide")):
+        for folder in ("/proc", "/dev", "/", *(mount.target for mount in mounts if mount.access == "hide")):
             words += ["--remount-ro", str(folder)]
         return [*words, "--chdir", str(tree), "--"]
 
-    def online(entries: Sequence[Entry], tree: Path, filter_fd: int) -> list[str]:
-        return [*argv(entries, tree, filter_fd)[:-1], "--share-net", "--"]
+    def online(mounts: Sequence[Mount], tree: Path, filter_fd: int) -> list[str]:
+        return [*argv(mounts, tree, filter_fd)[:-1], "--share-net", "--"]
 
-    rung = Rung("bubblewrap", argv, program, namespaces=True)
-    return replace(rung, online=replace(rung, argv=online))
+    backend = Backend("bubblewrap", argv, program, namespaces=True)
+    return replace(backend, online=replace(backend, argv=online))
 
 
-def landlock() -> Rung:
+def landlock() -> Backend:
     _landlock_version()
-    rung = Rung("landlock", _entering("namespaces"), _required_filter(namespaces=True), namespaces=True)
-    return replace(rung, online=replace(rung, argv=_entering("online")))
+    backend = Backend("landlock", _entering("namespaces"), _required_filter(namespaces=True), namespaces=True)
+    return replace(backend, online=replace(backend, argv=_entering("online")))
 
 
-def landlock_without_namespaces() -> Rung:
+def landlock_without_namespaces() -> Backend:
     old = _landlock_version() < 3
     closed, online = (_required_filter(namespaces=False, deny_truncate=old, internet=on) for on in (False, True))
-    rung = Rung("landlock without namespaces", _entering("landlock"), closed)
-    return replace(rung, online=replace(rung, filter=online))
+    backend = Backend("landlock without namespaces", _entering("landlock"), closed)
+    return replace(backend, online=replace(backend, filter=online))
 
 
-def unconfined() -> Rung:
-    return Rung("unconfined", _entering("unconfined"), confines=False)
+def unconfined() -> Backend:
+    return Backend("unconfined", _entering("unconfined"), confines=False)
 
 
-def _entering(mode: str) -> Callable[[Sequence[Entry], Path, int], list[str]]:
+def _entering(mode: str) -> Callable[[Sequence[Mount], Path, int], list[str]]:
     # Imported rather than run by its path, so that its bytecode is kept.
     start = "import sys; sys.path.append(sys.argv[1]); import enter; enter.main(*sys.argv[2:])"
     prefix = [str(base_python()), "-I", "-S", "-c", start, str(Path(__file__).parent), mode]
 
-    def argv(entries: Sequence[Entry], tree: Path, filter_fd: int) -> list[str]:
-        words = [str(word) for entry in entries for word in entry]
+    def argv(mounts: Sequence[Mount], tree: Path, filter_fd: int) -> list[str]:
+        words = [str(word) for mount in mounts for word in mount]
         return [*prefix, str(os.getpid()), str(tree), str(filter_fd), *words, "--"]
 
     return argv

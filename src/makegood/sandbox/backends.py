@@ -9,21 +9,21 @@ from makegood.core.errors import RESUME, Halt
 from makegood.core.settings import SandboxSettings
 from makegood.core.systems import USE_WSL
 from makegood.core.text import one_line
-from makegood.sandbox import macos, rungs
+from makegood.sandbox import linux, macos
 from makegood.sandbox.command import Command
-from makegood.sandbox.kit import make_kit
+from makegood.sandbox.linux import Backend, Unusable
 from makegood.sandbox.needs import PROBES, install_command
 from makegood.sandbox.private import private_folder, sweep
-from makegood.sandbox.rungs import Rung, Unusable
 from makegood.sandbox.sandbox import Sandbox
+from makegood.sandbox.toolchain import make_toolchain
 
-RUNGS: dict[str, Callable[[], Rung]] = {
-    "bubblewrap": rungs.bubblewrap,
-    "landlock": rungs.landlock,
-    "landlock without namespaces": rungs.landlock_without_namespaces,
-    "unconfined": rungs.unconfined,
+LINUX_BACKENDS: dict[str, Callable[[], Backend]] = {
+    "bubblewrap": linux.bubblewrap,
+    "landlock": linux.landlock,
+    "landlock without namespaces": linux.landlock_without_namespaces,
+    "unconfined": linux.unconfined,
 }
-MACOS_RUNGS: dict[str, Callable[[], Rung]] = {
+MACOS_BACKENDS: dict[str, Callable[[], Backend]] = {
     "sandbox-exec": macos.sandbox_exec,
     macos.WITH_LOOPBACK: macos.sandbox_exec_with_loopback,
     "unconfined": macos.unconfined,
@@ -57,45 +57,45 @@ _ESCAPES = {"read": "read a file outside", "write": "write a file outside", "con
 
 
 def open_sandbox(settings: SandboxSettings, scratch: Path) -> Sandbox:
-    ladder = _ladder_of(sys.platform)
+    backends = _backends_of(sys.platform)
     kinds = _AUTO if settings.kind == "auto" else (settings.kind,)
     reasons = []
-    for name in (name for name in ladder if name.partition(" ")[0] in kinds):
+    for name in (name for name in backends if name.partition(" ")[0] in kinds):
         try:
             if name == macos.WITH_LOOPBACK:  # it is excused one canary, so the rest of its profile must pass them all
                 prove(macos.sandbox_exec(), settings, scratch)
-            return prove(ladder[name](), settings, scratch)
+            return prove(backends[name](), settings, scratch)
         except Unusable as reason:
             reasons.append(f"{name}: {reason}")
     told = "; ".join(reasons) or f"{settings.kind}: it is for another system"
     sentence = f"No sandbox works on this machine ({told})."
-    if settings.kind != "auto":
+    if settings.kind != "auto" and not (backends is MACOS_BACKENDS and reasons):
         advice = 'Set sandbox.kind to "auto" to try the others.'
         raise Halt("sandbox_unavailable", f"{sentence} {advice}", f"{RESUME} --set sandbox.kind=auto")
-    if ladder is MACOS_RUNGS:
+    if backends is MACOS_BACKENDS:
         raise Halt("sandbox_unavailable", f"{sentence} Or run makegood in a Linux virtual machine.", _LINUX_ON_A_MAC)
     raise Halt("sandbox_unavailable", sentence, next=install_command(["bubblewrap"]))
 
 
-def prove(rung: Rung, settings: SandboxSettings, scratch: Path) -> Sandbox:
+def prove(backend: Backend, settings: SandboxSettings, scratch: Path) -> Sandbox:
     try:
         scratch.mkdir(parents=True, exist_ok=True)
         scratch = scratch.resolve()
         sweep(scratch)
-        loopback = rung.namespaces or not rung.confines
-        kit = make_kit(scratch, with_browser=settings.browser == "auto" and loopback)
+        loopback = backend.namespaces or not backend.confines
+        toolchain = make_toolchain(scratch, with_browser=settings.browser == "auto" and loopback)
         # Under the usual limits, so that a tight setting is not taken for a broken rung.
-        done = _run_canary(Sandbox(rung, kit, SandboxSettings.model_validate({}), scratch), scratch)
-        if kit.browser and "loopback" not in done:
-            kit = make_kit(scratch, with_browser=False)
+        done = _run_canary(Sandbox(backend, toolchain, SandboxSettings.model_validate({}), scratch), scratch)
+        if toolchain.browser and "loopback" not in done:
+            toolchain = make_toolchain(scratch, with_browser=False)
     except OSError as error:
         raise Halt("sandbox_unavailable", f"The sandbox cannot be prepared in {scratch}: {error}") from error
-    if rung.name == macos.WITH_LOOPBACK:
+    if backend.name == macos.WITH_LOOPBACK:
         done.discard("connect")
-    if rung.confines and (escapes := [phrase for word, phrase in _ESCAPES.items() if word in done]):
+    if backend.confines and (escapes := [phrase for word, phrase in _ESCAPES.items() if word in done]):
         raise Unusable(f"a command could {' and '.join(escapes)}")
-    sandbox = Sandbox(rung, kit, settings, scratch)
-    sandbox.offers = frozenset(done - _ESCAPES.keys() | ({"browser"} if kit.browser else set()))
+    sandbox = Sandbox(backend, toolchain, settings, scratch)
+    sandbox.offers = frozenset(done - _ESCAPES.keys() | ({"browser"} if toolchain.browser else set()))
     return sandbox
 
 
@@ -118,10 +118,10 @@ def _run_canary(sandbox: Sandbox, scratch: Path) -> set[str]:
     return done
 
 
-def _ladder_of(system: str) -> dict[str, Callable[[], Rung]]:
+def _backends_of(system: str) -> dict[str, Callable[[], Backend]]:
     if system == "win32":
         raise Halt("sandbox_unavailable", USE_WSL, next="wsl --install")
     if system not in ("linux", "darwin"):
         sentence = "makegood confines commands with features of Linux or macOS. Run it in a Linux virtual machine."
         raise Halt("sandbox_unavailable", sentence, next="makegood doctor")
-    return RUNGS if system == "linux" else MACOS_RUNGS
+    return LINUX_BACKENDS if system == "linux" else MACOS_BACKENDS

@@ -1,16 +1,16 @@
 import pytest
 
-from makegood.agents import history
+from makegood.agents import condensing
 from makegood.agents.steering import unheard
 from makegood.core.messages import Prompt
 from makegood.models import estimate_tokens
-from makegood.models.history import mend_history
+from makegood.models.pairing import mend_history
 
 LIMIT = 4000
 
 
 def fit(transcript, limit=LIMIT):
-    request = history.fit(transcript, (), limit)
+    request = condensing.fit(transcript, (), limit)
     assert estimate_tokens(request) <= limit
     assert mend_history(request.messages)[1] == []
     return request
@@ -58,8 +58,8 @@ def test_a_reply_that_is_too_big_becomes_a_line_and_the_nudge_after_it_stays(tal
 def test_a_server_that_finds_every_request_too_long_is_given_up_on(talk):
     talk.begin("words " * 2000)
     limit, sizes = LIMIT, []
-    while request := history.fit(talk, (), limit):
+    while request := condensing.fit(talk, (), limit):
         sizes.append(estimate_tokens(request))
-        limit = history.shrink(request, None)
+        limit = condensing.shrink(request, None)
     assert 1 < len(sizes) < 6
     assert sizes == sorted(set(sizes), reverse=True)

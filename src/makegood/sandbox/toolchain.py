@@ -10,7 +10,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from makegood.sandbox import libraries, toolchains
+from makegood.sandbox import host, libraries
 from makegood.sandbox.view import View
 
 # Rungs that cannot cover the interpreter's own packages would otherwise fail an import with the wrong error.
@@ -22,7 +22,7 @@ if sys.prefix == sys.base_prefix:
 
 
 @dataclass(frozen=True)
-class Kit:
+class Toolchain:
     python: Path
     browser: Path | None
     libraries: Path
@@ -31,12 +31,12 @@ class Kit:
     mounts: tuple[str, ...]  # in short, for the operator
 
 
-def make_kit(scratch: Path, *, with_browser: bool) -> Kit:
-    python = toolchains.base_python()
-    programs = toolchains.programs()
+def make_toolchain(scratch: Path, *, with_browser: bool) -> Toolchain:
+    python = host.base_python()
+    programs = host.programs()
     packages = libraries.pytest()
     playwright = libraries.playwright() if with_browser else []
-    browser = toolchains.chromium() if playwright else None
+    browser = host.chromium() if playwright else None
     if browser:
         packages += playwright
     libraries.compile_once(packages)
@@ -55,17 +55,17 @@ def make_kit(scratch: Path, *, with_browser: bool) -> Kit:
     }
     folder = _write_once(scratch, files)
 
-    tools = [part for program in programs.values() for part in toolchains.prefix_of(program)]
+    tools = [part for program in programs.values() for part in host.prefix_of(program)]
     view = (
         View()
-        .plus("read", toolchains.system_folders())
-        .plus("hide", toolchains.personal_folders())
-        .plus("read", dict.fromkeys([*toolchains.python_folders(), *tools, *([browser.parent] if browser else [])]))
-        .plus("hide", toolchains.package_folders())
+        .plus("read", host.system_folders())
+        .plus("hide", host.personal_folders())
+        .plus("read", dict.fromkeys([*host.python_folders(), *tools, *([browser.parent] if browser else [])]))
+        .plus("hide", host.package_folders())
         .plus("read", [folder, *packages])
     )
     env = {
-        "PATH": os.pathsep.join(map(str, [folder / "bin", *toolchains.SYSTEM_PATH])),
+        "PATH": os.pathsep.join(map(str, [folder / "bin", *host.SYSTEM_PATH])),
         "CI": "1",
         "LANG": "C.UTF-8",
         "NO_COLOR": "1",
@@ -81,12 +81,12 @@ def make_kit(scratch: Path, *, with_browser: bool) -> Kit:
         "npm_config_update_notifier": "false",
         **({"MAKEGOOD_CHROMIUM": str(browser)} if browser else {}),
     }
-    return Kit(python, browser, folder / site, view, env, _in_short(view, folder))
+    return Toolchain(python, browser, folder / site, view, env, _in_short(view, folder))
 
 
 def _in_short(view: View, own: Path) -> tuple[str, ...]:
     """The outermost paths that are shown. Several in one folder count as parts of it."""
-    shown = [entry.target for entry in view.entries if entry.access == "read" and entry.target != own]
+    shown = [mount.target for mount in view.mounts if mount.access == "read" and mount.target != own]
     outermost = [path for path in shown if set(shown).isdisjoint(path.parents)]
     groups = Counter(Path("/etc") if path.is_relative_to("/etc") else path.parent for path in outermost)
     grouped = [folder for folder, size in groups.items() if size > 1 and folder != Path("/")]

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 
-from makegood.agents.desk import Workshop
+from makegood.agents.context import RunServices
 from makegood.agents.outside import probe_agent
 from makegood.agents.outside.program import find_program
+from makegood.agents.recorder import JobRecorder
 from makegood.agents.role import Suspended
-from makegood.agents.witness import JobWitness
 from makegood.core import events as ev
 from makegood.core.errors import Halt, Unreachable, UsageError
 from makegood.core.jobs import Outcome
@@ -18,21 +18,21 @@ from makegood.core.stages import Stop
 from makegood.core.state import OpenJob
 from makegood.git.disk import remove
 from makegood.models import Gateway
+from makegood.runtime.dependencies import agreed_versions
 from makegood.runtime.fleet.budget import SharedBudget
-from makegood.runtime.fleet.card import READINESS
 from makegood.runtime.fleet.holding import HeldJournal
 from makegood.runtime.fleet.needs import Needs, needs_of
+from makegood.runtime.fleet.profile import READINESS
 from makegood.runtime.jobs import carry_out, ending_of, stop_for
 from makegood.runtime.project import Project
-from makegood.runtime.supplies import agreed_versions
-from makegood.runtime.workshop import open_workshop
+from makegood.runtime.services import open_services
 from makegood.sandbox import open_sandbox
 from makegood.store.database import Schema
 from makegood.store.ledger import Ledger
 from makegood.store.transcript import Transcript
 
 
-class Session:
+class JoinedRun:
     def __init__(self, schema: Schema, run: str, project: Project, sandbox: SandboxSettings) -> None:
         """`project` is a folder of its own, and `sandbox` is the worker's own setting."""
         self.stop = threading.Event()
@@ -40,7 +40,7 @@ class Session:
         self._worker = schema.client
         self._project = project
         self._sandbox = sandbox
-        self._shop: Workshop | None = None
+        self._services: RunServices | None = None
         self._opening = threading.Lock()
         self._proved: set[str] = set()  # models and agents
         self._unended: list[tuple[str, ev.JobPaused | ev.JobReturned]] = []  # what could not be written in its time
@@ -108,36 +108,36 @@ class Session:
 
     def _work(self, open_job: OpenJob, needs: Needs) -> Outcome | Suspended:
         with self._opening:
-            self._shop = shop = self._shop or self._open()
-            self._prove(shop, open_job.job.id, needs)
-        if lacking := shop.sandbox.lacks(needs.sandbox):
+            self._services = services = self._services or self._open()
+            self._prove(services, open_job.job.id, needs)
+        if lacking := services.sandbox.lacks(needs.sandbox):
             raise Halt("sandbox_lacks", f"Its sandbox no longer has {' or '.join(sorted(lacking))}.")
         with agreed_versions(self._project, self._journal):
-            return carry_out(shop, open_job.job)
+            return carry_out(services, open_job.job)
 
-    def _open(self) -> Workshop:
+    def _open(self) -> RunServices:
         project, settings = self._project, self._journal.state.terms.settings
         project.scratch.mkdir(parents=True, exist_ok=True)
         own = {"kind": self._sandbox.kind} | ({"browser": "off"} if self._sandbox.browser == "off" else {})
         sandbox = open_sandbox(settings.sandbox.model_copy(update=own), project.scratch / "sandbox")
         gateway = self._opened.enter_context(Gateway(settings, self._budget, self.stop))
-        return open_workshop(project, self._journal, sandbox, gateway, self.stop, self._pause)
+        return open_services(project, self._journal, sandbox, gateway, self.stop, self._pause)
 
     def _unproved(self, needs: Needs) -> tuple[str, ...]:
         return tuple(name for name in (needs.agent, *needs.models) if name and name not in self._proved)
 
-    def _prove(self, shop: Workshop, job: str, needs: Needs) -> None:
+    def _prove(self, services: RunServices, job: str, needs: Needs) -> None:
         """What answers the driver may not answer here, and that must cost no unit an attempt."""
         settings = self._journal.state.terms.settings
         for name in self._unproved(needs):
             if name != needs.agent:
-                shop.gateway.probe(name, JobWitness(self._journal, Transcript(self._journal, job)))
+                services.gateway.probe(name, JobRecorder(self._journal, Transcript(self._journal, job)))
             else:
                 try:
                     find_program(name)
                 except UsageError as error:
                     raise Halt("provider_refused", str(error)) from error
-                probe_agent(name, shop.sandbox, settings, shop.trees, shop.stop)
+                probe_agent(name, services.sandbox, settings, services.trees, services.stop)
             self._proved.add(name)
 
 

@@ -18,7 +18,7 @@ READINESS = "readiness"
 _ONLY_IF_ASKED = ("unconfined", "sandbox-exec-loopback")
 
 
-class Card(Value):
+class WorkerProfile(Value):
     makegood: str
     slots: int
     name: str  # of its sandbox
@@ -28,7 +28,7 @@ class Card(Value):
     mounts: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, sandbox: Sandbox, slots: int) -> "Card":
+    def of(cls, sandbox: Sandbox, slots: int) -> "WorkerProfile":
         found: set[str] = set()
         for folder in sandbox.path.split(os.pathsep):
             with suppress(OSError):
@@ -53,7 +53,7 @@ class Card(Value):
         facts = [sorted(value) if isinstance(value, frozenset) else value for name, value in self if name != "mounts"]
         return f"pool-{hashlib.sha256(repr(facts).encode()).hexdigest()[:12]}"
 
-    def under(self, settings: Settings) -> "Card":
+    def under(self, settings: Settings) -> "WorkerProfile":
         """As it is for a run with these settings."""
         hidden = {"browser"} if settings.sandbox.browser == "off" else set()
         return self.model_copy(update={"offers": self.offers - hidden})

@@ -103,8 +103,8 @@ def _say(folder: Path, as_json: bool, receipt: str, word: Callable[[], "Status"]
         if as_json:
             print_json(status)
             return
+        from makegood.cli.documents import show_question
         from makegood.cli.ending import show_choices
-        from makegood.cli.papers import show_question
 
         screen.say(receipt, label=("✓ ", "green"))
         for question in status.questions[:1]:

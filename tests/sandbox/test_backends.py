@@ -9,7 +9,7 @@ import pytest
 
 from makegood.core.errors import Halt
 from makegood.core.settings import SandboxSettings
-from makegood.sandbox import Command, install_command, ladder, open_sandbox, rungs, toolchains, usage
+from makegood.sandbox import Command, backends, host, install_command, linux, open_sandbox, usage
 from makegood.sandbox.output import relative_to
 from makegood.sandbox.view import View
 
@@ -32,7 +32,9 @@ def test_without_bubblewrap_landlock_is_used(proved, tmp_path, monkeypatch, sh):
 
 def test_a_rung_that_does_not_confine_is_never_chosen(tmp_path, monkeypatch, broken_bwrap):
     for name in ("landlock", "landlock without namespaces"):
-        monkeypatch.setitem(ladder.RUNGS, name, lambda: dataclasses.replace(rungs.unconfined(), confines=True))
+        monkeypatch.setitem(
+            backends.LINUX_BACKENDS, name, lambda: dataclasses.replace(linux.unconfined(), confines=True)
+        )
     with pytest.raises(Halt) as raised:
         open_sandbox(SandboxSettings(), tmp_path)
     assert raised.value.mechanism == "sandbox_unavailable"
@@ -89,8 +91,8 @@ def test_a_toolchain_never_brings_the_home_or_a_project_with_it(tmp_path, monkey
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "project/.git").mkdir(parents=True)
     for prefix in (tmp_path, tmp_path / ".local", tmp_path / "project"):
-        assert toolchains.prefix_of(prefix / "bin/node") == [prefix / "bin/node"]
-    assert tmp_path / ".nvm/v20/lib" in toolchains.prefix_of(tmp_path / ".nvm/v20/bin/node")
+        assert host.prefix_of(prefix / "bin/node") == [prefix / "bin/node"]
+    assert tmp_path / ".nvm/v20/lib" in host.prefix_of(tmp_path / ".nvm/v20/bin/node")
 
 
 def test_a_project_inside_a_system_folder_is_hidden(tmp_path, tree):

@@ -18,22 +18,30 @@ from makegood.core.text_file import TextFile
 from makegood.git.disk import put
 from makegood.packages import go
 from makegood.packages.cache import Cache
-from makegood.packages.declared import Declared, Files, Language, Unavailable, Want, npm_want, python_want
+from makegood.packages.declared import (
+    Declared,
+    Files,
+    Language,
+    Requirement,
+    Unavailable,
+    npm_requirement,
+    python_requirement,
+)
 from makegood.packages.declaring import declaring, file_for
 from makegood.packages.environment import Environment
 from makegood.packages.inside.project_paths import SOURCES
+from makegood.packages.installed import Installed, InstalledPackages
 from makegood.packages.itself import stand_in, write_version_file
 from makegood.packages.manifests import read_declared
 from makegood.packages.npm import MODULES, Npm, link_modules, locked_versions, relocked
 from makegood.packages.pip import SITE, Pip
 from makegood.packages.registry import npm_registry, pip_registry
-from makegood.packages.stock import Installed, Stock
 from makegood.sandbox import Sandbox
 
 _NOT_ALLOWED = "but the charter allows no new packages, so nothing was installed. Take that out, and do without."
 
 
-class Supplies:
+class Dependencies:
     """One for a run. It may be used from many threads."""
 
     def __init__(
@@ -54,9 +62,9 @@ class Supplies:
         self._history = history
         self._stop = stop
         self._cache = Cache(stop)
-        self._stocks: dict[Language, Stock] = {
-            "python": Stock(Pip(sandbox, self._cache, pip_registry(), stop), records / "python.json"),
-            "npm": Stock(Npm(sandbox, self._cache, npm_registry(), stop), records / "npm.json"),
+        self._installed: dict[Language, InstalledPackages] = {
+            "python": InstalledPackages(Pip(sandbox, self._cache, pip_registry(), stop), records / "python.json"),
+            "npm": InstalledPackages(Npm(sandbox, self._cache, npm_registry(), stop), records / "npm.json"),
         }
 
     def environment(self, tree: Path) -> Environment:
@@ -75,69 +83,83 @@ class Supplies:
         self, tree: Path, python: Sequence[str], npm: Sequence[str], *, dev: bool = False, frozen: tuple[str, ...] = ()
     ) -> str:
         """Installs and declares them, and says what was done. Raises Unavailable, and then no file has changed."""
-        asked = [want for text in python if (want := python_want(text.strip()))]
-        asked += [npm_want(*_split(spec.strip())) for spec in npm]
+        asked = [requirement for text in python if (requirement := python_requirement(text.strip()))]
+        asked += [npm_requirement(*_split(spec.strip())) for spec in npm]
         files = Files.of(tree)
         declared = read_declared(files)
         if faults := self._faults(declared) + [fault for fault in declared.faults if "cannot be read" in fault]:
             raise Unavailable(f"{faults[0]} Mend that first.")
-        new = [want for want in asked if want.range or not any(known.covers(want) for known in declared.wants)]
-        places = {want: file_for(files, want, dev=dev) for want in new}
+        new = [
+            requirement
+            for requirement in asked
+            if requirement.range or not any(known.covers(requirement) for known in declared.requirements)
+        ]
+        places = {requirement: file_for(files, requirement, dev=dev) for requirement in new}
         if locked := [file for file in places.values() if is_under(file, frozen)]:
             raise Unavailable(f"{locked[0]} is frozen, so no package can be declared in it.")
         with self._storing():
             installed = self._install(read_declared(files.edited(_edits(files, new, dev))), afresh=True)
-            exact = {want: _exact(want, installed, places.get(want, "")) for want in asked}
-            edits = _edits(files, [exact[want] for want in new], dev)
+            exact = {requirement: _exact(requirement, installed, places.get(requirement, "")) for requirement in asked}
+            edits = _edits(files, [exact[requirement] for requirement in new], dev)
             if "package.json" in edits and locked_versions(declared.npm_lock):
                 lock = relocked(declared.npm_lock, edits["package.json"], installed["npm"].resolution)
                 edits["package-lock.json"] = lock
             final = read_declared(files.edited(edits))
             for language, found in installed.items():
-                self._stocks[language].same_for(*self._order(final, language), found)
+                self._installed[language].same_for(*self._order(final, language), found)
         for name, data in {name: _saved(files, name, text) for name, text in edits.items()}.items():
             put(tree / name, data)
         return "\n".join(
-            f"{exact[want]} is installed, and {f'declared in {places[want]}' if want in places else 'was declared'}."
-            for want in asked
+            f"{exact[requirement]} is installed, and {f'declared in {places[requirement]}' if want in places else 'was declared'}."
+            for requirement in asked
         )
 
     def _install(self, declared: Declared, *, afresh: bool = False) -> dict[Language, Installed]:
         if faults := self._faults(declared):
             raise Unavailable(" ".join(faults[:3]))
         installed = {}
-        for language, stock in self._stocks.items():
-            wants, lock = self._order(declared, language)
-            if not wants and not (language == "python" and declared.itself):
+        for language, packages in self._installed.items():
+            requirements, lock = self._order(declared, language)
+            if not requirements and not (language == "python" and declared.itself):
                 continue
             try:
-                installed[language] = stock.get(wants, lock, afresh=afresh)
+                installed[language] = packages.get(requirements, lock, afresh=afresh)
             except Unavailable:
                 # A tool for the project's own developers, which cannot be had here, need not stop its tests.
-                needed = [want for want in wants if not (want.for_developers and want in self._inherited.wants)]
-                if needed == wants:
+                needed = [
+                    requirement
+                    for requirement in requirements
+                    if not (requirement.for_developers and requirement in self._inherited.requirements)
+                ]
+                if needed == requirements:
                     raise
-                installed[language] = stock.get(needed, lock, afresh=afresh)
-                stock.same_for(wants, lock, installed[language])
+                installed[language] = packages.get(needed, lock, afresh=afresh)
+                packages.same_for(requirements, lock, installed[language])
         return installed
 
-    def _order(self, declared: Declared, language: Language) -> tuple[list[Want], str]:
-        wants = [want for want in declared.wants if want.language == language]
+    def _order(self, declared: Declared, language: Language) -> tuple[list[Requirement], str]:
+        requirements = [requirement for requirement in declared.requirements if requirement.language == language]
         if language == "npm":
-            return wants, declared.npm_lock
-        return [] if all(map(_in_every_sandbox, wants)) else wants, ""
+            return requirements, declared.npm_lock
+        return [] if all(map(_in_every_sandbox, requirements)) else requirements, ""
 
     def _faults(self, declared: Declared) -> list[str]:
         """What the project already had is nobody's fault: it is left out if it cannot be used."""
         faults = [fault for fault in declared.faults if fault not in self._inherited.faults]
-        known = {(want.language, want.label) for want in self._inherited.wants}
-        new = [want for want in declared.wants if (want.language, want.label) not in known]
-        if (new := [want for want in new if not _in_every_sandbox(want)]) and not self._allowed():
-            faults.append(f"{new[0].file} declares {', '.join(want.label for want in new[:5])}, {_NOT_ALLOWED}")
+        known = {(requirement.language, requirement.label) for requirement in self._inherited.requirements}
+        new = [
+            requirement
+            for requirement in declared.requirements
+            if (requirement.language, requirement.label) not in known
+        ]
+        if (new := [requirement for requirement in new if not _in_every_sandbox(requirement)]) and not self._allowed():
+            faults.append(
+                f"{new[0].file} declares {', '.join(requirement.label for requirement in new[:5])}, {_NOT_ALLOWED}"
+            )
         return faults
 
     def _around(self, tree: Path, declared: Declared, installed: dict[Language, Installed]) -> Environment:
-        python, npm = (installed[name].folder if name in installed else None for name in self._stocks)
+        python, npm = (installed[name].folder if name in installed else None for name in self._installed)
         link_modules(npm, tree)
         own = stand_in(self._cache, declared.itself) if python and declared.itself else None
         path = [
@@ -181,10 +203,10 @@ class Supplies:
             raise Halt("sandbox_unavailable", f"{sentence} XDG_CACHE_HOME sets another place.") from error
 
 
-def _in_every_sandbox(want: Want) -> bool:
-    return (want.language, want.label) == ("python", "pytest") and metadata.version("pytest") in SpecifierSet(
-        want.range
-    )
+def _in_every_sandbox(requirement: Requirement) -> bool:
+    return (requirement.language, requirement.label) == ("python", "pytest") and metadata.version(
+        "pytest"
+    ) in SpecifierSet(requirement.range)
 
 
 def _split(spec: str) -> tuple[str, str]:
@@ -192,10 +214,10 @@ def _split(spec: str) -> tuple[str, str]:
     return spec[:1] + name, range
 
 
-def _edits(files: Files, wants: Sequence[Want], dev: bool) -> dict[str, str]:
+def _edits(files: Files, requirements: Sequence[Requirement], dev: bool) -> dict[str, str]:
     edits: dict[str, str] = {}
-    for want in wants:
-        edits |= declaring(files.edited(edits), want, dev=dev)
+    for requirement in requirements:
+        edits |= declaring(files.edited(edits), requirement, dev=dev)
     return edits
 
 
@@ -205,13 +227,13 @@ def _saved(files: Files, name: str, text: str) -> bytes:
     return file.with_text(text)
 
 
-def _exact(want: Want, installed: dict[Language, Installed], file: str) -> Want:
-    found = installed.get(want.language)
-    version = found.resolution.versions.get(want.name) if found else None
+def _exact(requirement: Requirement, installed: dict[Language, Installed], file: str) -> Requirement:
+    found = installed.get(requirement.language)
+    version = found.resolution.versions.get(requirement.name) if found else None
     if not version:
-        return want
-    if want.language == "npm":
-        return replace(want, range=version)
+        return requirement
+    if requirement.language == "npm":
+        return replace(requirement, range=version)
     # Others install a package beside their own, so pyproject.toml gets a floor unless a range was asked for.
-    floor = file == "pyproject.toml" and not want.range and "+" not in version
-    return replace(want, range=f"{'>=' if floor else '=='}{version}")
+    floor = file == "pyproject.toml" and not requirement.range and "+" not in version
+    return replace(requirement, range=f"{'>=' if floor else '=='}{version}")

@@ -11,20 +11,22 @@ from typing import get_args
 from makegood.core.state import State
 from makegood.git import Repo
 from makegood.git.disk import put
-from makegood.packages import Files, Supplies
+from makegood.packages import Dependencies, Files
 from makegood.packages.declared import Language
 from makegood.runtime.project import Project
 from makegood.sandbox import Sandbox
 from makegood.store.database import Schema
-from makegood.store.depot import Depot
 from makegood.store.journal import Journal
+from makegood.store.shared import SharedStore
 
 
-def supplies_of(project: Project, journal: Journal, repo: Repo, sandbox: Sandbox, stop: threading.Event) -> Supplies:
+def dependencies_of(
+    project: Project, journal: Journal, repo: Repo, sandbox: Sandbox, stop: threading.Event
+) -> Dependencies:
     state = journal.state
     base = Files(repo.files(state.base), partial(repo.read, state.base))
     records, history = _records(project, journal), repo.path / "objects"
-    return Supplies(
+    return Dependencies(
         sandbox, state.terms.settings.project, base, lambda: _allowed(journal.state), records, stop, history
     )
 
@@ -40,12 +42,12 @@ def agreed_versions(project: Project, journal: Journal) -> Iterator[None]:
 def _exchange(project: Project, journal: Journal) -> None:
     for language in get_args(Language) if isinstance(journal.ledger.place, Schema) else ():
         record = _records(project, journal) / f"{language}.json"
-        depot = Depot(journal.ledger.database, f"versions/{journal.run}/{language}")
-        own, agreed = json.loads(record.read_bytes()) if record.exists() else {}, depot.all()
+        store = SharedStore(journal.ledger.database, f"versions/{journal.run}/{language}")
+        own, agreed = json.loads(record.read_bytes()) if record.exists() else {}, store.all()
         if new := [key for key in own if key not in agreed]:
             for key in new:
-                depot.put(key, json.dumps(own[key]))
-            agreed = depot.all()
+                store.put(key, json.dumps(own[key]))
+            agreed = store.all()
         if (merged := {key: json.loads(body) for key, body in agreed.items()}) != own:
             put(record, json.dumps(merged).encode())
 

@@ -13,7 +13,7 @@ from makegood.checks.checkout import tidy
 from makegood.checks.inside.app import SHELL
 from makegood.checks.inside.task import SCREENSHOT, Task
 from makegood.core.checks import Check
-from makegood.packages import Environment, Supplies
+from makegood.packages import Dependencies, Environment
 from makegood.sandbox import Command, Finished
 
 INSIDE = Path(__file__).resolve().with_name("inside")
@@ -23,7 +23,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
 @dataclass(frozen=True)
-class Trial:
+class CheckRun:
     """All that a record depends on, but for the files."""
 
     check: Check
@@ -37,7 +37,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CheckResult:
     command: str
     reason: str = ""  # empty if it passed
     broken: bool = False
@@ -49,18 +49,18 @@ class Outcome:
     failing: tuple[str, ...] = ()
     lost: tuple[str, ...] = ()
 
-    def failed(self, reason: str, *, broken: bool = False) -> "Outcome":
+    def failed(self, reason: str, *, broken: bool = False) -> "CheckResult":
         """The first reason stands."""
         return self if self.reason else replace(self, reason=reason, broken=broken)
 
 
-class Bench:
+class CheckWorkspace:
     def __init__(
-        self, supplies: Supplies, stop: threading.Event, seconds: float, folder: Path, frozen: tuple[str, ...]
+        self, dependencies: Dependencies, stop: threading.Event, seconds: float, folder: Path, frozen: tuple[str, ...]
     ) -> None:
-        self.sandbox = supplies.sandbox
+        self.sandbox = dependencies.sandbox
         self.environment = Environment(self.sandbox)  # until it is equipped
-        self._supplies = supplies
+        self._dependencies = dependencies
         self.tree = folder / "project"
         self.reports = folder / "reports"
         self.reports.mkdir()
@@ -69,11 +69,13 @@ class Bench:
         self._seconds = seconds
         self._frozen = tidy(frozen)
 
-    def equip(self) -> Outcome | None:
+    def equip(self) -> CheckResult | None:
         """Once the tree is there: its packages, and project.setup. Gives an outcome if either failed."""
-        self.environment = self._supplies.environment(self.tree)
+        self.environment = self._dependencies.environment(self.tree)
         problem = self.environment.problem or self.environment.set_up(self.tree, self._seconds, self._stop)
-        return Outcome("", self.relative(problem), cut_short=True, output=self.relative(problem)) if problem else None
+        return (
+            CheckResult("", self.relative(problem), cut_short=True, output=self.relative(problem)) if problem else None
+        )
 
     def execute(
         self, argv: Sequence[str], env: Mapping[str, str] | None = None, stdin: str = "", merge_output: bool = True
@@ -109,10 +111,10 @@ class Bench:
         python = [self.environment.python, "-I", "-B", "-X", "utf8"]
         return self.execute([*python, str(INSIDE / "boot.py"), name, str(self.reports)])
 
-    def outcome(self, command: str, finished: Finished) -> Outcome:
+    def result(self, command: str, finished: Finished) -> CheckResult:
         """What any command leaves. It fails only if it was cut short."""
         reason, output = finished.ended or "", self.relative(finished.stdout + finished.stderr)
-        return Outcome(command, reason, cut_short=bool(reason), exit_code=finished.exit_code, output=output)
+        return CheckResult(command, reason, cut_short=bool(reason), exit_code=finished.exit_code, output=output)
 
     def holds(self, path: str) -> bool:
         """Whether the checkout has this path, without leaving it by a link or by `..`."""

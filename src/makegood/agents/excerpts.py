@@ -1,0 +1,90 @@
+"""What roles are shown of the project, in a size that does not grow with it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from makegood.agents.context import JobContext
+from makegood.core.checks import Check, Record, all_under
+from makegood.core.text import clip
+from makegood.core.text_file import readable_text
+
+NOTES = "ARCHITECTURE.md"  # the contract's interface notes
+_LARGEST_UNNAMED = 20_000  # a larger file in a folder of checks is data, which would crowd out the code
+
+
+def share(context: JobContext, fraction: float) -> int:
+    """So much of a request, in characters."""
+    return int(context.context_tokens * 4 * fraction)
+
+
+def listing(context: JobContext, most: int = 120) -> str:
+    """Every file; or, of a large tree, the top files and a count for each folder."""
+    paths = sorted(context.services.repo.files(context.tree.snapshot()))
+    for depth in (None, 3, 2, 1):
+        groups = Counter[str]()
+        for path in paths:
+            parts = path.split("/")
+            groups["/".join(parts[:depth]) + "/" * (len(parts[:depth]) < len(parts))] += 1
+            if len(groups) > most:
+                break
+        else:
+            break
+    lines = [f"{name} ({files} files)" if name.endswith("/") else name for name, files in groups.items()]
+    return "\n".join(lines[:most] + ["..."] * (len(lines) > most)) or "(empty)"
+
+
+def texts(context: JobContext, paths: Iterable[str], characters: int) -> dict[str, str]:
+    """Those of these files that fit, in this order. Showing one costs less than a turn spent reading it."""
+    commit = context.tree.snapshot()
+    sizes = context.services.repo.files(commit)
+    shown = {}
+    for wanted in dict.fromkeys(paths):
+        for path in [wanted] if wanted in sizes else all_under(sizes, (wanted,)):
+            room = characters if path == wanted else min(characters, _LARGEST_UNNAMED)
+            if (
+                path not in shown
+                and sizes[path] <= room
+                and (text := readable_text(context.services.repo.read(commit, path)))
+            ):
+                shown[path] = text
+                characters -= sizes[path]
+    return shown
+
+
+def notes(context: JobContext) -> str:
+    in_project = "" if context.state.foreign else readable_text(context.services.repo.read(context.base, NOTES))
+    kept_out = context.state.contract.notes if context.state.contract else ""
+    return "\n\n".join(clip(text, share(context, 0.05)) for text in (in_project, kept_out) if text)
+
+
+def conventions(context: JobContext) -> dict[str, str]:
+    """The start of each file that says how work is done in an existing project."""
+    state, each = context.state, min(3000, share(context, 0.01))
+    paths = state.survey.conventions if state.survey else ()
+    found = {path: readable_text(context.services.repo.read(state.base, path)) for path in paths}
+    return {path: text[:each] + "\n[...]" * (len(text) > each) for path, text in found.items()}
+
+
+def diff(context: JobContext, old: str, new: str) -> str:
+    return clip(context.services.repo.diff(old, new), share(context, 0.25))
+
+
+def paths_of(checks: Iterable[Check]) -> list[str]:
+    return [check.path for check in checks if check.path]
+
+
+@dataclass(frozen=True)
+class Shown:
+    record: Record
+    output: str
+
+
+def shown(context: JobContext, records: Iterable[Record], *, output: bool = True) -> list[Shown]:
+    """Records, with the output of those that failed."""
+    records = [record.for_builders for record in records]
+    each = min(6000, share(context, 0.06) // max(1, sum(not record.passed for record in records)))
+    text = context.services.journal.ledger.text
+    return [
+        Shown(record, clip(text(record.output), each) if output and not record.passed else "") for record in records
+    ]
