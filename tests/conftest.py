@@ -9,7 +9,7 @@ from support.server import Server
 
 
 def pytest_configure():
-    gc.set_threshold(20_000, 20)  # as the command does
+    gc.set_threshold(20_000, 20)
     # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)

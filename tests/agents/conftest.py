@@ -17,7 +17,8 @@ class Talk(Transcript):
     def turn(self, result, name="shell", snapshot=None, **arguments):
         id = f"call{self.turns}"
         self.add(Reply(calls=(Call(id=id, name=name, arguments=arguments),)))
-        self.add(Result(call=id, name=name, text=result), snapshot=snapshot)
+        status = "not_offered" if "is not on offer" in result else "ok"
+        self.add(Result(call=id, name=name, text=result, status=status), snapshot=snapshot)
 
     def resumed(self):
         return Transcript(self._journal, self.job)

@@ -73,13 +73,12 @@ def test_a_function_takes_three_short_questions_and_comes_with_a_readme_and_test
     assert_kept_from_builders(run)
 
 
-def test_a_tool_that_prints_a_sentence_is_touched_up_and_can_explain_itself(run):
-    run.cast["builder"] = [say('\n    n = float(sys.argv[1])\n    print(f"Half of {n} is {n / 2}")\n')]
+def test_a_tool_that_can_explain_itself(run):
+    run.cast["builder"] = [say('\n    n = float(sys.argv[1])\n    print(f"{n / 2:.2f}")\n')]
 
     run.assert_completed(build(run, "A tool that halves a number.\n$ half 5\n2.50\n$ half 1\n0.50"))
 
     assert len(run.seen("builder")) == 1
-    assert "changed the form of the result" in run.git("log", "-1")
     assert python(run, "half.py", "9").stdout == "4.50\n"
     assert "$ python3 half.py 5" in python(run, "half.py", "--help").stdout
     misused = python(run, "half.py", "nine")

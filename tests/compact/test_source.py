@@ -5,7 +5,6 @@ import pytest
 from makegood.agents.compact.examples import find
 from makegood.agents.compact.source import source_from
 from makegood.agents.compact.task import Task
-from makegood.agents.compact.touchups import touch_ups
 
 PREFILL = "```python\ndef f(x):"
 
@@ -44,30 +43,3 @@ def test_a_reply_is_read_whatever_the_server_made_of_the_prefill(reply):
 )
 def test_a_reply_without_usable_code_gives_no_file(reply):
     assert source_from(reply, PREFILL, task("f(1.5) -> 1")) is None
-
-
-@pytest.mark.parametrize(
-    ("body", "example", "unseen", "wanted"),
-    [
-        ("return x / 3", "f(1) -> 0.33", 2, 0.67),
-        ("return 'é' and x / 2", "f(4) -> 2", 8, 4),
-        ('return f"{x}h"', "f(7) -> '07h'", 3, "03h"),
-        ("print(x + 1)", "f(1) -> 2", 5, 6),
-        ("return ' '.join(x)", "f('ab') -> 'a-b'", "xyz", "x-y-z"),
-        ("return ' '.join(x)", "f('ab') -> 'a;b;'", "xyz", "x;y;z;"),
-        ('"""The last."""\n    return x[-1]', "f([]) -> None", [], None),
-        ("return reversed(x)", "f([1, 2]) -> [2, 1]", [3, 4], [4, 3]),
-    ],
-)
-def test_the_first_touch_up_that_meets_the_example_is_right_beyond_it(body, example, unseen, wanted):
-    (shown,) = find(example)
-
-    def meets(f):
-        try:
-            return repr(eval(shown.given, {"f": f})) == shown.wanted
-        except (TypeError, IndexError, AttributeError):
-            return False
-
-    source = f"def f(x):\n    {body}\n"
-    assert not meets(function(source))
-    assert next(filter(meets, map(function, touch_ups(source, task(example)))))(unseen) == wanted

@@ -26,8 +26,8 @@ def home(tmp_path, monkeypatch):
 def checkout(home, tmp_path):
     @contextmanager
     def checkout(folder=home):
-        base, ground = import_head(Clone(folder), Repo.open(tmp_path / "repo"))
-        repo = Repo.open(tmp_path / "repo", tmp_path / "spares", base, ground)
+        base, base_project = import_head(Clone(folder), Repo.open(tmp_path / "repo"))
+        repo = Repo.open(tmp_path / "repo", tmp_path / "spares", base, base_project)
         with repo.work_tree(base, tmp_path / "tree", head=base) as tree:
             yield repo, base, tree
 

@@ -10,7 +10,7 @@ from support.server import call, calls, error
 
 from makegood.core.errors import Halt
 from makegood.core.messages import Prompt, Result
-from makegood.models import client, sdks, wire
+from makegood.models import client, wire
 from makegood.models.memo import remembered
 
 AWKWARD = 'é 語 😀 "quoted" \\ \x00 \x1b \x7f \u2028 "messages":[]\r\n'
@@ -27,7 +27,7 @@ def long_history(bench, model):
 
 
 @pytest.mark.parametrize("model", ["scripted", CLAUDE, "openrouter:anthropic/claude-sonnet-5.5", RESPONSES])
-def test_the_body_is_byte_for_byte_what_the_sdk_would_have_written(chat, monkeypatch, model):
+def test_the_body_is_byte_for_byte_the_same_with_nothing_remembered(chat, monkeypatch, model):
     sent, send = [], client.Client._adapted
 
     def keeping(*arguments):
@@ -44,7 +44,6 @@ def test_the_body_is_byte_for_byte_what_the_sdk_would_have_written(chat, monkeyp
         return sent[-1]
 
     quick = [last_body(), last_body()]
-    monkeypatch.setattr(sdks, "_bypass", lambda resource: None)
     chat.open()
     messages = [message.model_copy(deep=True) for message in messages]
     assert quick == [last_body()] * 2

@@ -1,5 +1,6 @@
 """A run survives whatever stops its process, and a fault of ours ends in a stop. `bin/crash` tries more moments."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -8,12 +9,11 @@ import pytest
 from crash import blows, moments
 from crash.__main__ import NO_SMALL_DISK, UNSHARE, can_mount
 from crash.stage import turn_of
-from support import story
 from support.server import call
 
 import makegood
 from makegood.core import events as ev
-from makegood.runtime import driver, queue, runs
+from makegood.runtime import driver, runs
 from makegood.runtime.project import Project
 from makegood.store.ledger import Ledger
 
@@ -108,16 +108,9 @@ def test_a_fault_of_ours_ends_in_a_stop_wherever_it_is_and_the_run_goes_on(run, 
     assert [len(run.seen(role)) for role in ("interviewer", "architect")] == [2, 1]
 
 
-def test_a_job_that_the_queue_drops_is_sent_again(run, monkeypatch):
-    deliver, dropped = queue.JobQueue._deliver, []
+def test_a_local_run_does_not_import_dbos(run, one_criterion):
+    ended = run.command(*run.build_words("--yes"), env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
 
-    def drop_the_first(self, job, delivery):
-        return deliver(self, job, delivery) if dropped else dropped.append(job)
-
-    monkeypatch.setattr(queue, "_OVERDUE_SECONDS", 0.5)
-    monkeypatch.setattr(queue.JobQueue, "_deliver", drop_the_first)
-    run.cast["interviewer"] = [story.charter()]
-
-    run.assert_waits(run.build(yes=False), "needs_approval")
-
-    assert (len(dropped), len(run.seen("interviewer"))) == (1, 1)
+    assert ended.returncode == 0
+    assert " makegood.runtime.driver\n" in ended.stderr
+    assert "dbos" not in ended.stderr

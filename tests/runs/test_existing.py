@@ -67,7 +67,7 @@ def test_the_work_arrives_as_a_branch_and_nothing_of_the_operators_is_touched(ru
     git(run.folder, "fsck", "--no-dangling")
 
     assert run.state.contract.frozen == ("tests/test_kelvin.py",)
-    assert run.state.ground.uncommitted == 2
+    assert run.state.base_project.uncommitted == 2
     assert run.evidence.failed_before == ("tests/test_convert.py::test_never_worked",)
     assert [(record.origin, record.tests) for record in run.evidence.other_records] == [("project", 2)]
     description = (run.folder / status.pull_request).read_text()

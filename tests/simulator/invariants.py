@@ -150,7 +150,7 @@ class Watch:
         assert any(not criterion.guard for criterion in state.criteria)
         assert all(work.settled for address, work in state.works.items() if address != ROOT)
         assert all(changes <= self.world.commits[trunk] for changes in self.merged.values()), "merged work was lost"
-        assert bool(state.survey) == bool(state.ground)
+        assert bool(state.survey) == bool(state.base_project)
         for check in state.survey.checks if state.survey else [oracle.README]:
             assert (check.id, trunk) in self.shown
         assert state.inherited - state.waived <= {criterion.id for criterion in state.criteria}

@@ -77,8 +77,8 @@ def test_it_catches_a_last_level_that_must_grow_past_the_cap_on_its_width(monkey
 def test_it_catches_one_planners_bound_discarding_the_tree(monkeypatch):
     sound = planning.end
 
-    def end(state, parent, outcome):
-        sound(state, parent, outcome)
+    def end(state, job, outcome):
+        sound(state, job, outcome)
         if isinstance(outcome, Unfinished) and state.plan.levels:
             state.plan = Plan()
 

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from makegood.core.bounds import Bounds, effect_of
-from makegood.core.settings import MODEL_ROLES, Settings
+from makegood.core.job_kinds import MODEL_ROLES
+from makegood.core.settings import Settings
 from makegood.core.stages import diagram
 
 ROOT = Path(__file__).parents[2]

@@ -1,6 +1,7 @@
-"""What an agent has to hand during one job."""
+"""What jobs are given: the services of their run, and for a model's job, its own context."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from makegood.core.state import State
 from makegood.git import Repo, WorkTree
 from makegood.models import Gateway
 from makegood.sandbox import Sandbox
-from makegood.store.journal import Journal
+from makegood.store.ledger import Ledger
 from makegood.store.transcript import Transcript
 
 
@@ -22,11 +23,14 @@ from makegood.store.transcript import Transcript
 class RunServices:
     """What all the jobs of a run share."""
 
-    journal: Journal
+    ledger: Ledger  # for its blobs; the run's state reaches a job only as a snapshot
+    transcript_of: Callable[[str], Transcript]  # by a job's id
+    steers: Callable[[], tuple[str, ...]]  # the operator's words so far, which a job hears as it goes
     repo: Repo
     sandbox: Sandbox
     checker: Checker
     gateway: Gateway
+    folder: Path  # the operator's, where the work is delivered
     trees: Path  # the folder for work trees
     stop: threading.Event  # drop everything
     pause: threading.Event  # finish the call in flight, and make no other
@@ -35,13 +39,10 @@ class RunServices:
 @dataclass(frozen=True)
 class JobContext:
     services: RunServices
+    state: State  # as it was when this delivery of the job began
     job: Job
     transcript: Transcript
     tree: WorkTree
-
-    @property
-    def state(self) -> State:
-        return self.services.journal.state
 
     @property
     def bounds(self) -> Bounds:

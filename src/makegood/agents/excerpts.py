@@ -53,7 +53,11 @@ def texts(context: JobContext, paths: Iterable[str], characters: int) -> dict[st
 
 
 def notes(context: JobContext) -> str:
-    in_project = "" if context.state.foreign else readable_text(context.services.repo.read(context.base, NOTES))
+    in_project = (
+        ""
+        if context.state.policy.project_conventions
+        else readable_text(context.services.repo.read(context.base, NOTES))
+    )
     kept_out = context.state.contract.notes if context.state.contract else ""
     return "\n\n".join(clip(text, share(context, 0.05)) for text in (in_project, kept_out) if text)
 
@@ -84,7 +88,7 @@ def shown(context: JobContext, records: Iterable[Record], *, output: bool = True
     """Records, with the output of those that failed."""
     records = [record.for_builders for record in records]
     each = min(6000, share(context, 0.06) // max(1, sum(not record.passed for record in records)))
-    text = context.services.journal.ledger.text
+    text = context.services.ledger.text
     return [
         Shown(record, clip(text(record.output), each) if output and not record.passed else "") for record in records
     ]

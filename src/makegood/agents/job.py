@@ -1,37 +1,42 @@
-"""Setting up a model's job: its role, its work tree and its transcript."""
+"""Sets up a model's job: its work tree, its transcript, and who speaks in its conversation."""
 
 from contextlib import suppress
 
-from makegood.agents.compact.conversation import CompactConversation, is_begun
+from makegood.agents.compact.conversation import CompactModel, is_begun
 from makegood.agents.context import JobContext, RunServices
 from makegood.agents.loop import Conversation
-from makegood.agents.outside import OutsideConversation
-from makegood.agents.role import Suspended
-from makegood.agents.roles import role_for
-from makegood.core.jobs import Job, Outcome
-from makegood.models import NoTools
-from makegood.store.transcript import Transcript
+from makegood.agents.outside.conversation import OutsideAgent
+from makegood.agents.role import Ending, Role
+from makegood.agents.tool_model import ToolModel
+from makegood.core.jobs import Job
+from makegood.core.plan import CONTRACT
+from makegood.core.state import State
+from makegood.git import Repo
+from makegood.models.asking import NoTools
 
 
-def converse(services: RunServices, job: Job) -> Outcome | Suspended:
-    transcript = Transcript(services.journal, job.id)
+def converse(services: RunServices, state: State, job: Job, role: Role) -> Ending:
+    transcript = services.transcript_of(job.id)
     folder = services.trees / job.id.replace("/", "-")[-200:]
-    with services.repo.work_tree(transcript.snapshot or _starting_point(services, job), folder, job.base) as tree:
-        context, role = JobContext(services, job, transcript, tree), role_for(job)
-        if command := services.journal.state.terms.settings.models.agent_for(job.role):
-            return OutsideConversation(context, role, command).run()
+    start = transcript.snapshot or _starting_point(services.repo, state, job)
+    with services.repo.work_tree(start, folder, job.base) as tree:
+        context = JobContext(services, state, job, transcript, tree)
+        conversation = Conversation(context, role.of_contract if role.of_contract and job.subject == CONTRACT else role)
+        if command := state.terms.settings.models.agent_for(job.role):
+            return conversation.run(OutsideAgent(conversation, command))
         if not is_begun(transcript) and services.gateway.takes_tools(context.model):
             with suppress(NoTools):
-                return Conversation(context, role).run()
-        return CompactConversation(context, role).run()
+                return conversation.run(ToolModel(conversation))
+        return conversation.run(CompactModel(conversation))
 
 
-def _starting_point(services: RunServices, job: Job) -> str:
+def _starting_point(repo: Repo, state: State, job: Job) -> str:
     """The work so far, carried onto the job's base, conflict markers and all."""
     assert job.base
-    if not job.commit or job.role == "reviewer":
+    if not job.commit or job.kind.activity == "reviewing":
         return job.commit or job.base
-    commit = services.repo.merge(job.commit_base or job.base, job.base, job.commit).commit
-    contract = services.journal.state.contract
+    commit = repo.merge(job.commit_base or job.base, job.base, job.commit).commit
     # Whatever an earlier attempt did to frozen files is undone, as the next cannot undo it.
-    return services.repo.overlay(commit, job.base, contract.frozen) if contract and job.role != "architect" else commit
+    return (
+        repo.overlay(commit, job.base, state.contract.frozen) if state.contract and job.role != "architect" else commit
+    )

@@ -4,15 +4,13 @@ import time
 
 from makegood.core import events as ev
 from makegood.core.messages import Reply, Usage
-from makegood.store.journal import Journal
 from makegood.store.transcript import Transcript
 
 
 class JobRecorder:
     """For one request."""
 
-    def __init__(self, journal: Journal, transcript: Transcript) -> None:
-        self._journal = journal
+    def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
         # Time spent waiting on an outage, the budget or the relay is not the job's.
         self._working_since: float | None = time.monotonic()
@@ -36,4 +34,4 @@ class JobRecorder:
         self._transcript.write(ev.Waited(text=text))
 
     def image(self, digest: str) -> bytes:
-        return self._journal.ledger.blob(digest)
+        return self._transcript.image(digest)

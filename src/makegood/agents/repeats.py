@@ -37,28 +37,25 @@ class Repeats:
             end = self._read + 1 + len(reply.calls)
             if end > len(messages):
                 return
-            results = [message.text for message in messages[self._read : end] if isinstance(message, Result)]
+            results = [message for message in messages[self._read : end] if isinstance(message, Result)]
             snapshot = transcript.snapshots[end - 1]
             self._take(reply, results, self._tree_of(snapshot) if snapshot else None)
             self._read = end
 
-    def _take(self, reply: Reply, results: list[str], tree: str | None) -> None:
+    def _take(self, reply: Reply, results: list[Result], tree: str | None) -> None:
         self.nudge = ""
         if tree not in self._trees:
             self._trees.add(tree)
             self._strikes, self.withdrawn = 0, frozenset()  # files that were never seen before are progress
         calls = tuple((call.name, repr(sorted(call.arguments.items()))) for call in reply.calls)
-        turn = hash((calls, tuple(_DURATION.sub("", result) for result in results), tree))
+        turn = hash((calls, tuple(_DURATION.sub("", result.text) for result in results), tree))
         self._turns[turn] += 1
         names = frozenset(call.name for call in reply.calls)
-        if self._turns[turn] < self._allowed and not (names & self.withdrawn and _all_refused(results)):
+        insists = names & self.withdrawn and all(result.status == "not_offered" for result in results)
+        if self._turns[turn] < self._allowed and not insists:
             return
         self._strikes += 1
         self.nudge = "You have done exactly this before, with the same result. Do something else, or finish."
         if self._strikes == 2:
             self.withdrawn = names
             self.nudge += f" {', '.join(sorted(names)) or 'This'} cannot be repeated: once more ends this job."
-
-
-def _all_refused(results: list[str]) -> bool:
-    return all(result.startswith("Refused") and "is not on offer" in result for result in results)

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from makegood.agents.context import JobContext
 from makegood.core.charter import Question
 from makegood.core.jobs import Outcome
-from makegood.core.messages import ToolSpec
+from makegood.core.messages import ResultStatus, ToolSpec
 
 
 class Arguments(BaseModel):
@@ -26,11 +26,12 @@ class Refusal(Exception):
 
 
 @dataclass(frozen=True)
-class Seen:
-    """A result with a picture."""
+class ToolResult:
+    """What the model is told of a call. A tool that has only text to give may return just that."""
 
     text: str
-    image: str
+    status: ResultStatus = "ok"
+    images: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Suspended:
     key: str
 
 
+Ending = Outcome | Suspended
 A = TypeVar("A", bound=Arguments)
 
 
@@ -49,7 +51,7 @@ class Tool(Generic[A]):
     name: str
     description: str
     arguments: type[A]
-    act: Callable[[JobContext, A], str | Seen | Suspended | Outcome]
+    act: Callable[[JobContext, A], str | ToolResult | Ending]
     ends: bool = False  # it can end the job, so it is never withdrawn
     writes: bool = False  # it can change the work tree
     offered: Callable[[JobContext], bool] = lambda context: True  # a tool with nothing to offer is not offered
@@ -75,6 +77,7 @@ class Role:
     variables: Callable[[JobContext], dict[str, Any]]
     tools: tuple[Tool[Any], ...]
     keeps_files: bool = False  # its work tree is its deliverable, however the conversation ends
+    of_contract: "Role | None" = None  # takes its place where the job's subject is the contract
 
 
 def _without_nulls(value: Any) -> Any:

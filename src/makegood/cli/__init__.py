@@ -10,10 +10,8 @@ def main() -> None:
         print(f"{USE_WSL}\nTo set that up, in PowerShell: wsl --install", file=sys.stderr)
         sys.exit(2)
 
-    from makegood.cli.collector import spare_imports
     from makegood.cli.streams import harden
 
-    spare_imports()
     harden()
     try:
         from makegood.cli.app import run

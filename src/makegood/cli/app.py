@@ -59,12 +59,9 @@ def make_app() -> typer.Typer:
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import PackageNotFoundError, version
+        from makegood.runtime.version import own_version
 
-        try:
-            print(f"makegood {version('makegood')}")
-        except PackageNotFoundError:
-            print("makegood, version unknown")
+        print(f"makegood {own_version()}")
         raise typer.Exit
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from makegood.cli.screen import Part, Screen
 from makegood.core.events import Equipped
-from makegood.core.settings import MODEL_ROLES, ModelSettings, Settings
+from makegood.core.job_kinds import MODEL_ROLES
+from makegood.core.settings import ModelSettings, Settings
 from makegood.core.text import count, one_line
 from makegood.models import is_priced
 from makegood.models.local import is_local

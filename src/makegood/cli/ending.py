@@ -113,10 +113,10 @@ def _show_stop(screen: Screen, state: State, status: Status) -> None:
 
 
 def _show_branch(screen: Screen, state: State, status: Status) -> None:
-    assert state.ground
+    assert state.base_project
     assert status.pull_request
     screen.gap()
-    left_out = " The work does not include your uncommitted changes." * bool(state.ground.uncommitted)
+    left_out = " The work does not include your uncommitted changes." * bool(state.base_project.uncommitted)
     screen.say(f"Your files and your current branch are as you left them.{left_out}")
     screen.say("A description for its pull request: ", (str(Path(screen.where or "", status.pull_request)), "bold"))
     git = f"git -C {shlex.quote(screen.where)}" if screen.where else "git"

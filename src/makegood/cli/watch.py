@@ -77,7 +77,7 @@ class Watch:
             self._state = fold(journal.ledger.entries(journal.run))
             if not self._state.over:
                 documents.show_terms(self._screen, self._state.terms.settings)
-                if self._state.ground:
+                if self._state.policy.base == "head":
                     self._screen.say(base_of(self._state), label=("Base     ", "dim"))
         state = self._state
         for entry in journal.ledger.entries(journal.run, state.seq):

@@ -7,7 +7,7 @@ raise the class's `version` and rewrite the old shape in a step of `store/migrat
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from makegood.core.charter import Question
 from makegood.core.checks import Check, Contract
@@ -15,6 +15,7 @@ from makegood.core.existing import BaseProject, Memory
 from makegood.core.jobs import Job, Outcome
 from makegood.core.messages import Usage
 from makegood.core.plan import Unit
+from makegood.core.policy import Policy
 from makegood.core.settings import Settings
 from makegood.core.stages import Stage, Stop
 from makegood.core.value import Value
@@ -48,14 +49,17 @@ class Terms(Value):
 
 
 class Started(Event):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     brief: str
     base: str
     terms: Terms
     checks: tuple[Check, ...] = ()  # the operator's own
     makegood: str = ""  # its version
-    ground: BaseProject | None = None  # None for a new project
+    base_project: BaseProject | None = Field(default=None, validation_alias="ground", serialization_alias="ground")
     memory: Memory = Field(default_factory=Memory)
     retired: tuple[str, ...] = ()  # earlier criteria that the operator ends
+    policy: Policy | None = None  # None in a run that was stored before there were policies
 
 
 class Resumed(Event):

@@ -1,32 +1,20 @@
 """Jobs and their outcomes. Both are plain values, so any process can do a job and report on it."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from makegood.core.charter import Charter, Verdict
 from makegood.core.checks import Check, Contract, Record
 from makegood.core.existing import Survey
+from makegood.core.job_kinds import JOB_KINDS, JobKind
 from makegood.core.plan import Unit
 from makegood.core.value import Value
 
-# The first eight are conversations with a model; the rest are the system's own work.
-Role = Literal[
-    "interviewer",
-    "architect",
-    "planner",
-    "plan_reviewer",
-    "builder",
-    "reviewer",
-    "integrator",
-    "evaluator",
-    "survey",
-    "gate",
-    "merge",
-    "prove",
-    "verify",
-    "deliver",
-]
+if TYPE_CHECKING:
+    KindName = str
+else:
+    KindName = Literal[tuple(JOB_KINDS)]  # so that a newer makegood's kind is told from damage
 
 LENSES = ("scope", "seams", "size")
 
@@ -41,7 +29,7 @@ class Queued(Value):
 
 
 class Job(Value):
-    role: Role
+    role: KindName
     subject: str
     number: int
     base: str | None = None  # the commit of trunk that it works on
@@ -59,6 +47,10 @@ class Job(Value):
     @property
     def id(self) -> str:
         return f"{self.role}/{self.subject}/{self.number}"
+
+    @property
+    def kind(self) -> JobKind:
+        return JOB_KINDS[self.role]
 
     @property
     def subjects(self) -> tuple[str, ...]:

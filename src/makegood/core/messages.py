@@ -30,12 +30,21 @@ class Reply(Value):
     opaque: dict[str, Any] = Field(default_factory=dict)
 
 
+# `failed`: the tool ran, and what it tried does not work. The last two: it did not run.
+ResultStatus = Literal["ok", "failed", "refused", "not_offered"]
+
+
 class Result(Value):
     kind: Literal["result"] = "result"
     call: str
     name: str
     text: str
     images: tuple[str, ...] = ()
+    status: ResultStatus = "ok"
+
+    @property
+    def was_refused(self) -> bool:
+        return self.status in ("refused", "not_offered")
 
 
 Message = Annotated[Prompt | Reply | Result, Field(discriminator="kind")]

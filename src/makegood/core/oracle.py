@@ -91,7 +91,7 @@ def start_check(state: State) -> Check | None:
 
 def final_checks(state: State) -> list[Check]:
     """All that must pass on a clean checkout of the delivered commit."""
-    system = [check for check in (start_check(state), None if state.ground else README) if check]
+    system = [check for check in (start_check(state), README if state.policy.readme else None) if check]
     return _unique([*usable(state, all_checks(state)), *stay_green(state), *suites(state), *usable(state, system)])
 
 

@@ -1,10 +1,11 @@
 """What the operator can set. Settings are stored in the ledger, so none of them may hold a key."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, create_model
 
 from makegood.core.bounds import Bounds, Positive
+from makegood.core.job_kinds import AGENT_ROLES, MODEL_ROLES
 from makegood.core.value import Value
 
 Usd = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -33,14 +34,6 @@ class ModelSettings(Value):
         default="auto",
         description="`auto` is `compact` where the server says that it has no tools or a small context, else `tools`.",
     )
-    interviewer: str | None = None
-    architect: str | None = None
-    planner: str | None = None
-    plan_reviewer: str | None = None
-    builder: str | None = Field(default=None, description="A model, or `acp:COMMAND` for your own coding agent.")
-    reviewer: str | None = None
-    integrator: str | None = Field(default=None, description="A model, or `acp:COMMAND`.")
-    evaluator: str | None = None
 
     def for_role(self, role: str, *, retrying: bool = False) -> str:
         """For a role that an outside agent plays, the model that answers the agent."""
@@ -67,8 +60,14 @@ class ModelSettings(Value):
         return list(dict.fromkeys(name for name in names if name))
 
 
-MODEL_ROLES = ("interviewer", "architect", "planner", "plan_reviewer", "builder", "reviewer", "integrator", "evaluator")
-AGENT_ROLES = ("builder", "integrator")
+if not TYPE_CHECKING:  # it gains a setting for each role
+    _ROLE_FIELDS = dict.fromkeys(MODEL_ROLES, (str | None, None)) | dict.fromkeys(
+        AGENT_ROLES,
+        (str | None, Field(default=None, description="A model, or `acp:COMMAND` for your own coding agent.")),
+    )
+    ModelSettings = create_model("ModelSettings", __base__=ModelSettings, __module__=__name__, **_ROLE_FIELDS)
+
+
 RECORDING = "recording"  # the model of a replay
 
 

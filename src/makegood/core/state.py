@@ -1,8 +1,9 @@
 """A run as its ledger leaves it. Only the fold writes here."""
 
 from collections import Counter
-from dataclasses import dataclass, field
-from typing import Literal
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar
 
 from makegood.core.bounds import Bounds
 from makegood.core.charter import Charter, Criterion, Question, Verdict
@@ -12,6 +13,7 @@ from makegood.core.existing import BaseProject, Memory, Survey
 from makegood.core.jobs import LENSES, Checked, Delivered, Job, Reviewed, Unfinished
 from makegood.core.messages import Spend
 from makegood.core.plan import ROOT, Plan
+from makegood.core.policy import NEW_PROJECT, Policy
 from makegood.core.stages import Stage, Stop
 
 
@@ -163,7 +165,8 @@ class State:
     cancelled: bool = False
     equipment: Equipped = field(default_factory=lambda: Equipped(sandbox="", offers=(), lacks={}))
 
-    ground: BaseProject | None = None
+    policy: Policy = NEW_PROJECT
+    base_project: BaseProject | None = None
     survey: Survey | None = None
     memory: Memory = field(default_factory=Memory)
 
@@ -209,6 +212,17 @@ class State:
     def bounds(self) -> Bounds:
         return self.terms.settings.bounds
 
+    def snapshot(self) -> "State":
+        """A copy that later events do not change. What is immutable is shared."""
+        copied = _with_own_containers(self)
+        copied.jobs = {id: copy(open_job) for id, open_job in self.jobs.items()}
+        copied.works = {address: copy(work) for address, work in self.works.items()}
+        copied.misses = {key: list(misses) for key, misses in self.misses.items()}
+        copied.askings, copied.disputes = list(map(copy, self.askings)), list(map(copy, self.disputes))
+        copied.drafting = self.drafting and replace(self.drafting, dispute=copy(self.drafting.dispute))
+        copied.planning = _with_own_containers(self.planning)
+        return copied
+
     @property
     def over(self) -> bool:
         return self.cancelled or self.stage == "completed"
@@ -248,11 +262,6 @@ class State:
         return frozenset(criterion.id for criterion in self.memory.criteria)
 
     @property
-    def foreign(self) -> bool:
-        """Whether others made the project, so that its ways hold, rather than makegood's."""
-        return bool(self.ground and not self.ground.ours)
-
-    @property
     def open_disputes(self) -> list[Dispute]:
         return [dispute for dispute in self.disputes if dispute.ruling is None]
 
@@ -264,3 +273,13 @@ class State:
         if self.stage == "approval" and not self.planning.approved and not self.planning.due:
             return "plan"
         return None
+
+
+T = TypeVar("T", State, Planning)
+
+
+def _with_own_containers(value: T) -> T:
+    containers: dict[str, Any] = {
+        name: part for name, part in vars(value).items() if isinstance(part, dict | list | set)
+    }
+    return replace(value, **{name: copy(part) for name, part in containers.items()})

@@ -5,6 +5,7 @@ import stat
 import threading
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 # Threads that scan at once hand over the GIL at every file, which triples the cost.
@@ -15,7 +16,12 @@ def children(
     root: Path, prefix: str, skip: Callable[[str], bool] = lambda path: False
 ) -> list[tuple[str, os.stat_result]]:
     with _scanning, os.scandir(root / prefix) as found:
-        return [(path, child.stat(follow_symlinks=False)) for child in found if not skip(path := prefix + child.name)]
+        listed = []
+        for child in found:
+            with suppress(FileNotFoundError):  # it has just been removed
+                if not skip(path := prefix + child.name):
+                    listed.append((path, child.stat(follow_symlinks=False)))
+        return listed
 
 
 def walk(root: Path, skip: Callable[[str], bool] = lambda path: False) -> Iterator[tuple[str, os.stat_result]]:

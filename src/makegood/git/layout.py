@@ -18,11 +18,11 @@ _NEVER_STORED = "__pycache__/\n.pytest_cache/\nnode_modules/\n.venv/\n/.makegood
 
 
 class Layout:
-    def __init__(self, objects: Objects, base: str | None = None, ground: BaseProject | None = None) -> None:
+    def __init__(self, objects: Objects, base: str | None = None, base_project: BaseProject | None = None) -> None:
         self.objects = objects
         self._base = base
-        self._ground = ground or BaseProject()
-        self.rules = Rules(objects, self._ground.rules)
+        self._base_project = base_project or BaseProject()
+        self.rules = Rules(objects, self._base_project.rules)
 
     def files(self, commit: str) -> Tree:
         own = self.objects.entries(commit)
@@ -30,10 +30,10 @@ class Layout:
 
     def _included(self, commit: str) -> Tree:
         """A submodule's files; and a Git LFS file's content, for as long as its pointer is the base's."""
-        if not (self._base and self._ground.included):
+        if not (self._base and self._base_project.included):
             return {}
         own, base = self.objects.entries(commit), self.objects.entries(self._base)
-        included = self.objects.entries(self._ground.included)
+        included = self.objects.entries(self._base_project.included)
         return {path: entry for path, entry in included.items() if own.get(path) == base.get(path)}
 
     def check_out(self, commit: str, folder: Path, present: Collection[str] = ()) -> None:
@@ -49,8 +49,8 @@ class Layout:
 
     def add_repository(self, folder: Path, head: str, index: bytes) -> bytes:
         """Makes the folder a git repository at `head`. Returns its index, which speeds up the next one there."""
-        target, branch = folder / ".git", self._ground.branch or "main"
-        rules = self._ground.rules
+        target, branch = folder / ".git", self._base_project.branch or "main"
+        rules = self._base_project.rules
         lay_out_git(target, self.objects, rules.model_copy(update={"exclude": _NEVER_STORED + rules.exclude}), branch)
         if (shallow := self.objects.path / "shallow").exists():
             shutil.copyfile(shallow, target / "shallow")
@@ -68,7 +68,7 @@ class Layout:
     def _tags(self) -> str:
         """As lines of packed-refs. `git describe` needs an annotated tag to be one, but not its message."""
         lines = []
-        for tag in (tag for tag in self._ground.tags if self.objects.has(tag.commit)):
+        for tag in (tag for tag in self._base_project.tags if self.objects.has(tag.commit)):
             text = f"object {tag.commit}\ntype commit\ntag {tag.name}\ntagger makegood <> 0 +0000\n\n{tag.name}\n"
             id = loose.write(self.objects.path, "tag", text.encode()) if tag.annotated else tag.commit
             lines.append(f"{id} refs/tags/{tag.name}\n")

@@ -38,12 +38,12 @@ class Repo:
 
     @classmethod
     def open(
-        cls, path: Path, spares: Path | None = None, base: str | None = None, ground: BaseProject | None = None
+        cls, path: Path, spares: Path | None = None, base: str | None = None, base_project: BaseProject | None = None
     ) -> "Repo":
-        """Work trees wait in `spares` to be used again. Those of a run on a repository follow its `ground`."""
+        """Work trees wait in `spares` to be used again. Those of a run on a repository follow its rules."""
         objects = Objects(path.absolute())
         objects.lay_out()
-        return cls(Layout(objects, base, ground), spares)
+        return cls(Layout(objects, base, base_project), spares)
 
     def empty_commit(self) -> str:
         """The same id in every repository."""

@@ -3,6 +3,8 @@
 import os
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from makegood.core.errors import UsageError
@@ -48,3 +50,21 @@ def exclude(git_folder: Path, paths: list[bytes]) -> None:
     lines = file.read_bytes().splitlines() if file.exists() else []
     patterns = [b"/" + re.sub(rb"[\r\n]", b"?", re.sub(rb"[\\*?\[ ]", rb"\\\g<0>", path)) for path in paths]
     put(file, b"\n".join([*lines, *(pattern for pattern in patterns if pattern not in lines), b""]))
+
+
+@contextmanager
+def excluding(git_folder: Path, path: bytes) -> Iterator[None]:
+    """As `exclude`, but the file is put back afterwards, unless someone else has changed it."""
+    file = shared_folder_of(git_folder) / "info" / "exclude"
+    before = (file.read_bytes(), file.stat()) if file.exists() else None
+    exclude(git_folder, [path])
+    written = file.read_bytes()
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            if file.read_bytes() == written and not before:
+                file.unlink()
+            elif before and file.read_bytes() == written:
+                put(file, before[0])
+                os.utime(file, ns=(before[1].st_atime_ns, before[1].st_mtime_ns))

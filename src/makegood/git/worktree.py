@@ -4,6 +4,7 @@ import os
 import stat
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -73,7 +74,10 @@ class WorkTree:
         trusted = (wanted & self._entries.keys()) - self._unsettled
         entries = {path: self._entries[path] for path in trusted if stamps[path] == self._stamps.get(path)}
         old = self._layout.files(self._commit)
-        read = {path: self._store(path, stamps[path][1]) for path in wanted - entries.keys()}
+        read = {}
+        for path in wanted - entries.keys():
+            with suppress(FileNotFoundError):  # an outside agent's tools may still be running
+                read[path] = self._store(path, stamps[path][1])
         edited = {path: entry for path, entry in read.items() if entry != old.get(path) and entry.mode != LINK}
         attributes = self._files_named(ATTRIBUTES, stamps) if edited else {}
         entries |= read | self._layout.rules.as_committed(self.path, edited, old, attributes)

@@ -67,9 +67,9 @@ class Client(httpx2.AsyncClient):
         if self._borrows_sdk:
             headers = {name: value for name, value in request.headers.items() if name in _PLAIN_HEADERS}
             request.headers = httpx2.Headers(headers | ({"authorization": f"Bearer {self._key}"} if self._key else {}))
-        if not (self._quirks.learned or exchange.bypassed):
+        if not (self._quirks.learned or exchange.earlier_details):
             return request
-        body = json.loads(request.content) | exchange.bypassed
+        body = json.loads(request.content)
         for message in body["messages"] if exchange.earlier_details else ():
             if (calls := message.get("tool_calls")) and calls[0]["id"] in exchange.earlier_details:
                 message["reasoning_details"] = exchange.earlier_details[calls[0]["id"]]

@@ -26,8 +26,6 @@ class Exchange:
     began: float = field(default_factory=time.monotonic)
     heard_at: float = field(default_factory=time.monotonic)  # when the request left, or its latest token came
     started: bool = False  # a token has come, so the call is billed
-    # The parts of the request's body that go round the SDK, by their names in it.
-    bypassed: dict[str, Any] = field(default_factory=dict)
     sent: bytes = b""
     fault: Fault | None = None  # seen in the raw bytes, which say more than an SDK's exception does
     finished: bool = False  # the server said why the reply ended

@@ -97,11 +97,6 @@ class Gateway:
                 recorder.absorbed("broken_history", self._scrubber.evidence(fault))
         return self._answer(request.model_copy(update={"messages": messages}), model, recorder, seconds, probe=False)
 
-    def load(self, model: str) -> None:
-        """Import its SDK now, ahead of whatever else would compete for the CPU. Raises Halt."""
-        if model not in self._sources and not is_local(model, self._models):
-            self._connect(model)
-
     def probe(self, model: str, recorder: CallRecorder) -> None:
         """Health comes from a real call. Raises Halt."""
         if model not in self._sources:

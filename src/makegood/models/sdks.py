@@ -6,7 +6,6 @@ from pydantic_ai.models import Model
 from pydantic_ai.profiles import ModelProfile
 
 from makegood.models.client import Client
-from makegood.models.exchange import current
 from makegood.models.providers import Route
 
 _ALWAYS = {
@@ -32,28 +31,12 @@ def _profile(*layers: Any) -> ModelProfile:
     return cast(ModelProfile, {name: value for layer in layers for name, value in (layer or {}).items()})
 
 
-def _bypass(resource: Any) -> None:
-    """An SDK walks every message and tool in Python, and changes none. That would be most of a long job's CPU.
-
-    So it is given empty lists, and `Client` fills them in the body that it made.
-    """
-    create = resource.create
-
-    def create_quickly(**options: Any) -> Any:
-        lists = {name: options[name] for name in ("messages", "input", "tools") if isinstance(options.get(name), list)}
-        current.get().bypassed = lists
-        return create(**options | {name: [] for name in lists})
-
-    resource.create = create_quickly
-
-
 def _anthropic(route: Route, key: str, client: Client) -> Built:
     from anthropic import AsyncAnthropic
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
     sdk = AsyncAnthropic(api_key=key, base_url=route.url, http_client=client, max_retries=0)
-    _bypass(sdk.beta.messages)
     model = AnthropicModel(route.model, provider=AnthropicProvider(anthropic_client=sdk), profile=_profile(_ALWAYS))
     return model, {
         "anthropic_cache_instructions": True,
@@ -67,9 +50,7 @@ def _anthropic(route: Route, key: str, client: Client) -> Built:
 def _openai_sdk(route: Route, key: str, client: Client) -> Any:
     from openai import AsyncOpenAI
 
-    sdk = AsyncOpenAI(api_key=key, base_url=route.url, http_client=client, max_retries=0)
-    _bypass(sdk.chat.completions)
-    return sdk
+    return AsyncOpenAI(api_key=key, base_url=route.url, http_client=client, max_retries=0)
 
 
 def _openai(route: Route, key: str, client: Client) -> Built:
@@ -80,7 +61,6 @@ def _openai(route: Route, key: str, client: Client) -> Built:
     # OpenAI gives these models tools and reasoning together only through its Responses API.
     known = provider.model_profile(route.model) or {}
     if known.get("openai_chat_function_tools_require_reasoning_off") or "codex" in route.model or "-pro" in route.model:
-        _bypass(provider.client.responses)
         responses = OpenAIResponsesModel(route.model, provider=provider, profile=_profile(_ALWAYS))
         return responses, {"cache": True, "openai_store": False}
     return OpenAIChatModel(route.model, provider=provider, profile=_profile(_CHAT)), {"cache": True}

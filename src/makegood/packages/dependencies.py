@@ -109,10 +109,8 @@ class Dependencies:
                 self._installed[language].same_for(*self._order(final, language), found)
         for name, data in {name: _saved(files, name, text) for name, text in edits.items()}.items():
             put(tree / name, data)
-        return "\n".join(
-            f"{exact[requirement]} is installed, and {f'declared in {places[requirement]}' if want in places else 'was declared'}."
-            for requirement in asked
-        )
+        where = {each: f"declared in {places[each]}" if each in places else "was declared" for each in asked}
+        return "\n".join(f"{exact[each]} is installed, and {where[each]}." for each in asked)
 
     def _install(self, declared: Declared, *, afresh: bool = False) -> dict[Language, Installed]:
         if faults := self._faults(declared):

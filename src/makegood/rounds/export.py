@@ -60,7 +60,7 @@ def export(project: Project, path: Path, note: str = "") -> rec.Recording:
 def record(project: Project, journal: Journal, note: str) -> rec.Recording:
     entries = journal.ledger.entries(journal.run, transcripts=True)
     state = fold(entry for entry in entries if not isinstance(entry.event, ev.TRANSCRIPT))
-    if state.ground:
+    if state.policy.base != "nothing":
         raise UsageError("This run changed a project that was there already. Only a new project's run can be recorded.")
     mask = masker(project.folder, entries, in_code=True)
     usages = [entry.event.usage for entry in entries if isinstance(entry.event, ev.Spent)]

@@ -12,6 +12,7 @@ from makegood.core import events as ev
 from makegood.core.decide import decide
 from makegood.core.errors import Halt, Interrupted, UsageError
 from makegood.core.fold.building import failures_in
+from makegood.core.job_kinds import MODEL_ROLES
 from makegood.core.jobs import Checked, Job, Unfinished
 from makegood.core.messages import Call, Reply, Request
 from makegood.core.state import State
@@ -164,7 +165,7 @@ class Player:
             return None if decide(state) else step  # the operator's last word is decided on first
 
     def _name(self, job: str, ahead: int = 0) -> str:
-        talks = job.partition("/")[0] not in ("gate", "merge", "prove", "verify", "deliver")
+        talks = job.partition("/")[0] in MODEL_ROLES
         return f"{job} (turn {self._turns.get(job, 0) + ahead})" if talks else job
 
 

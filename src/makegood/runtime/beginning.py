@@ -11,6 +11,7 @@ from makegood.core import events as ev
 from makegood.core.checks import Check, is_under
 from makegood.core.errors import UsageError
 from makegood.core.existing import BaseProject, Memory
+from makegood.core.policy import policy_for
 from makegood.core.state import State
 from makegood.core.test_files import serves_tests
 from makegood.core.text import one_line
@@ -31,8 +32,10 @@ def begin(project: Project, repo: Repo, started: ev.Started, earlier: Sequence[S
     if follows and not (completed and clone):
         raise UsageError(NOTHING_TO_CHANGE.format(project.folder))
     if not clone:
-        return started.model_copy(update={"base": _first_commit(project, repo, started.checks)})
-    base, ground = import_head(clone, repo)
+        return started.model_copy(
+            update={"base": _first_commit(project, repo, started.checks), "policy": policy_for(None)}
+        )
+    base, base_project = import_head(clone, repo)
     delivered = last_delivered(earlier, clone, repo)
     if follows and not delivered:
         branch = completed[-1].delivery and completed[-1].delivery.branch
@@ -41,10 +44,13 @@ def begin(project: Project, repo: Repo, started: ev.Started, earlier: Sequence[S
             'or leave it aside with `makegood build "…"`.'
         )
     memory = remember(earlier, delivered)
-    ours = bool(delivered and not delivered.foreign)
+    base_project = base_project.model_copy(
+        update={"ours": bool(delivered and not delivered.policy.project_conventions)}
+    )
     found = {
         "base": base,
-        "ground": ground.model_copy(update={"ours": ours}),
+        "base_project": base_project,
+        "policy": policy_for(base_project),
         "memory": memory,
         "retired": tuple(_binding(memory, name) for name in started.retired),
         "checks": _continuing(started.checks, memory, repo.files(base).keys()),

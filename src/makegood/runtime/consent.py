@@ -9,7 +9,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from makegood.core.errors import UsageError
-from makegood.core.settings import MODEL_ROLES, Settings, is_agent
+from makegood.core.job_kinds import MODEL_ROLES
+from makegood.core.settings import Settings, is_agent
 from makegood.core.text import one_line, printable
 from makegood.core.value import Value
 from makegood.git.disk import put

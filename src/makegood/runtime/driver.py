@@ -8,40 +8,33 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from makegood.agents.context import RunServices
 from makegood.agents.outside import probe_agent
 from makegood.agents.recorder import JobRecorder
 from makegood.agents.role import Suspended
 from makegood.core import events as ev
-from makegood.core.charter import Charter
 from makegood.core.decide import actor_of, decide
 from makegood.core.errors import RESUME, Interrupted, Unreachable, UsageError
 from makegood.core.jobs import Chartered, Job, Outcome
 from makegood.core.stages import Stop
 from makegood.core.state import State
 from makegood.git.disk import put, remove
-from makegood.models import Budget, Gateway, Source
+from makegood.models import Gateway, Source
 from makegood.models.relay import Relay
 from makegood.runtime.dependencies import agreed_versions
-from makegood.runtime.equipment import equipped
-from makegood.runtime.handover import hand_over
+from makegood.runtime.executors import Executor, JobThreads, open_executor
 from makegood.runtime.jobs import carry_out, ending_of, stop_for
 from makegood.runtime.project import Project
-from makegood.runtime.queue import JobQueue
 from makegood.runtime.screenshots import keep_screenshots
 from makegood.runtime.services import open_services
 from makegood.runtime.signals import catching_signals
-from makegood.sandbox import Sandbox, open_sandbox
-from makegood.store.database import Schema
+from makegood.sandbox import open_sandbox
 from makegood.store.journal import Journal
 from makegood.store.room import is_disk_full, require_room
 from makegood.store.transcript import Transcript
 from makegood.views.evidence import evidence_of
-
-if TYPE_CHECKING:
-    from makegood.runtime.fleet.dispatch import Dispatch
 
 _LOOK_SECONDS = 0.2  # how soon a word from another terminal is noticed
 _BACKUP_SECONDS = 30
@@ -79,10 +72,8 @@ class Driver:
         self._stop = threading.Event()
         self._pause = threading.Event()
         self._interrupted = False
-        self._queue: JobQueue | None = None
-        self._budget: Budget | None = None
-        self._fleet: Dispatch | None = None
-        self._sent: set[int] = set()
+        self._threads: JobThreads | None = None
+        self._executor: Executor  # once the run is opened
         self._decided = 0
         self._on_trial: str | None = None
         self._backed_up_at = -math.inf
@@ -114,8 +105,8 @@ class Driver:
                 if terms or state.stop:
                     journal.write([ev.Resumed(terms=terms or state.terms)], "system")
                 self._look()
-                self._queue = self._queue or self._open(opened)
-                self._coordinate(self._queue)
+                self._threads = self._threads or self._open(opened)
+                self._coordinate(self._threads)
             terms = None
             if not self._hear_operator():
                 break
@@ -127,8 +118,8 @@ class Driver:
         journal = self._journal
         stop, traces = stop_for(journal.state, Interrupted() if self._interrupted else error, self._project.home)
         self._stop.set()
-        if self._queue:
-            self._queue.drain()
+        if self._threads:
+            self._threads.close()
         try:
             journal.write(traces, "system")
             stored = journal.write_from(
@@ -156,7 +147,7 @@ class Driver:
         )
         raise UsageError(f"{project.home} was deleted while the run was going. {left}")
 
-    def _open(self, opened: ExitStack) -> JobQueue:
+    def _open(self, opened: ExitStack) -> JobThreads:
         """Prove the sandbox and then every model, before anything of size is paid for."""
         project, journal, state = self._project, self._journal, self._journal.state
         settings = state.terms.settings
@@ -166,39 +157,26 @@ class Driver:
         sandbox = open_sandbox(settings.sandbox, project.scratch / "sandbox")
         if "relay" in settings.models.roster():
             self._offline_models["relay"] = opened.enter_context(closing(Relay(project.relay_path)))
-        if isinstance(journal.ledger.place, Schema):
-            from makegood.runtime.fleet.dispatch import Dispatch  # PostgreSQL's driver is slow to import
-
-            # A voice is heard only here, and has a say in how every job ends.
-            dispatch = Dispatch(journal.ledger.place, journal, sandbox, alone=bool(self._offline_models))
-            self._fleet = opened.enter_context(dispatch)
-        journal.write([self._equipped(sandbox, state.charter)], "system")
+        # An offline model answers only on this machine, and has a say in how every job ends.
+        self._executor = opened.enter_context(open_executor(journal, sandbox, alone=bool(self._offline_models)))
+        journal.write([self._executor.equipped(state.charter)], "system")
         self._look()
 
-        self._budget = self._fleet.budget if self._fleet else Budget(settings.bounds, state.spend, state.seconds_run)
-        gateway = opened.enter_context(Gateway(settings, self._budget, self._stop, self._offline_models))
-        for model in settings.models.roster():
-            gateway.load(model)  # before DBOS, which can load while the probes are on their way
+        gateway = opened.enter_context(Gateway(settings, self._executor.budget, self._stop, self._offline_models))
         services = open_services(project, journal, sandbox, gateway, self._stop, self._pause)
         if journal.sync:  # what was made before there could be workers
             journal.sync([entry.event for entry in journal.ledger.entries(journal.run, transcripts=True)])
-        queue = JobQueue(project.scratch / "queue.db", settings.bounds.parallel, partial(self._do, services))
-        opened.enter_context(queue)
+        threads = opened.enter_context(closing(JobThreads(settings.bounds.parallel, partial(self._do, services))))
         opened.callback(self._stop.set)  # so that nothing is left running when the rest closes
         services.repo.objects.fetch(state.trunk)  # if it is lost, nothing more is paid for
         self._probe(services)
-        return queue
-
-    def _equipped(self, sandbox: Sandbox, charter: Charter | None) -> ev.Equipped:
-        if self._fleet:
-            return self._fleet.equipped(charter)
-        return equipped(sandbox, self._journal.state.terms.settings, charter)
+        return threads
 
     def _probe(self, services: RunServices) -> None:
         """On a thread, so that the operator sees each retry."""
 
         def probe() -> None:
-            recorder = JobRecorder(self._journal, Transcript(self._journal, "probe/root/1"))
+            recorder = JobRecorder(Transcript(self._journal, "probe/root/1"))
             settings = self._journal.state.terms.settings
             for command in settings.models.agents():
                 probe_agent(command, services.sandbox, settings, services.trees, services.stop)
@@ -215,25 +193,19 @@ class Driver:
                     self._stop.set()
         probing.result()
 
-    def _coordinate(self, queue: JobQueue) -> None:
+    def _coordinate(self, threads: JobThreads) -> None:
         journal, state = self._journal, self._journal.state
         while True:
             journal.changed.clear()
             if self._stop.is_set():
                 raise Interrupted
-            queue.check()
             self._require_state()
             if time.monotonic() > self._backed_up_at + _BACKUP_SECONDS:
                 self._project.backup.update()
                 self._backed_up_at = time.monotonic()
             self._settle()
-            with journal.reading():
-                running = state.running
-                (self._pause.set if state.halt else self._pause.clear)()
-            own = self._fleet.share_out() if self._fleet else running
-            for open_job in [open_job for open_job in own if open_job.delivery not in self._sent]:
-                self._sent.add(open_job.delivery)
-                queue.send(journal.run, open_job.job, open_job.delivery)
+            (self._pause.set if state.halt else self._pause.clear)()
+            threads.start(self._executor.share_out())
             self._lay_out_trial()
             if state.over or state.stop:
                 return
@@ -244,25 +216,20 @@ class Driver:
         state = self._journal.state
         if open_job := state.current(id, delivery):
             job = open_job.job
-            self._end(
-                services, job, ending_of(state, open_job, services.trees, partial(self._carry_out, services, job))
-            )
+            self._end(job, ending_of(state, open_job, services.trees, partial(self._carry_out, services, job)))
 
     def _carry_out(self, services: RunServices, job: Job) -> Outcome | Suspended:
         with agreed_versions(self._project, self._journal):
-            if job.role != "deliver":
-                return carry_out(services, job)
-            assert job.base
-            return hand_over(services.repo, self._journal.state, job.base, self._project.folder)
+            return carry_out(services, self._journal.snapshot(), job)
 
-    def _end(self, services: RunServices, job: Job, events: list[ev.Event]) -> None:
+    def _end(self, job: Job, events: list[ev.Event]) -> None:
         """Each outcome is decided on before the next is written, so the order of outcomes fixes the whole run."""
         with ExitStack() as held:
             for model in self._offline_models.values():
                 held.enter_context(model.ending(job, events, self._stop))
             with self._journal.reading():
                 if isinstance(last := events[-1], ev.JobEnded) and isinstance(last.outcome, Chartered):
-                    events = [self._equipped(services.sandbox, last.outcome.charter), *events]
+                    events = [self._executor.equipped(last.outcome.charter), *events]
                 self._journal.write(events, job.role, job.id)
                 self._settle()
 
@@ -279,7 +246,7 @@ class Driver:
         if state.trunk != self._on_trial and any(asking.question.purpose == "verdict" for asking in state.unanswered):
             remove(self._project.trial)
             self._project.trial.mkdir()
-            self._project.repo(self._journal.ledger, state).layout.check_out(state.trunk, self._project.trial)
+            self._project.repo(self._journal.ledger, self._journal).layout.check_out(state.trunk, self._project.trial)
             self._on_trial = state.trunk
 
     def _hear_operator(self) -> bool:
@@ -287,7 +254,7 @@ class Driver:
         state = self._journal.state
         if not (state.stop and state.stop.for_operator):
             return False
-        with self._budget.resting() if self._budget else nullcontext():
+        with self._executor.budget.resting() if self._threads else nullcontext():
             while self._look() and not self._interrupted:
                 self._journal.changed.clear()
                 self._journal.changed.wait(_LOOK_SECONDS / 4)

@@ -6,8 +6,9 @@ import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
+from makegood.agents.context import RunServices
 from makegood.core.errors import Halt
-from makegood.core.jobs import Delivered
+from makegood.core.jobs import Delivered, Job
 from makegood.core.state import State
 from makegood.core.text import one_line, printable, some_of
 from makegood.git import Repo, deliver
@@ -24,25 +25,28 @@ _REWRITTEN = (
 )
 
 
-def hand_over(repo: Repo, state: State, commit: str, folder: Path) -> Delivered:
+def hand_over(services: RunServices, state: State, job: Job) -> Delivered:
+    assert job.base
+    repo, commit, folder = services.repo, job.base, services.folder
     repo.objects.fetch(commit)
-    if not state.ground:
+    if state.policy.delivery == "checkout":
         deliver(repo, commit, folder)
         return Delivered(commit=commit)
     clone, unfiltered = Clone(folder), _unfiltered(repo, state.base, commit)
     # Whatever stands in the way of the operator's checkout, a branch can still be added.
     with suppress(Halt, GitError, FileNotFoundError):
-        in_place = state.ground.ours and clone.branch == "main" and clone.head in (state.base, commit)
+        in_place = state.policy.delivery == "main" and clone.branch == "main" and clone.head in (state.base, commit)
         if in_place and (is_under_way(folder) or not clone.uncommitted()):
             deliver(repo, commit, folder)
             return Delivered(commit=commit, warnings=unfiltered)
     assert state.charter
+    assert state.base_project
     slug = _slug(state.charter.title)
     try:
         branch = clone.add_branch(repo, state.base, commit, slug)
     except (GitError, FileNotFoundError) as error:
         raise _blocked(repo, state.base, commit, folder / _DESCRIPTIONS / f"{slug}.patch", error) from error
-    tip = clone.commit_of(f"refs/heads/{state.ground.branch}") or clone.head
+    tip = clone.commit_of(f"refs/heads/{state.base_project.branch}") or clone.head
     rewritten = not clone.holds(state.base, tip) if tip else False
     warnings = [*unfiltered, *[_REWRITTEN.format(state.base[:10])] * rewritten]
     if yours := clone.untracked_among(repo.written(state.base, commit)):

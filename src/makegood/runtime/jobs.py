@@ -10,19 +10,23 @@ from makegood.agents.job import converse
 from makegood.agents.role import Suspended
 from makegood.core import events as ev
 from makegood.core.errors import Halt, Interrupted, Mechanism, UsageError, WorkLost
-from makegood.core.jobs import Job, Outcome
+from makegood.core.job_kinds import named
+from makegood.core.jobs import Job, Outcome, Unfinished
 from makegood.core.stages import Stop
 from makegood.core.state import OpenJob, State
 from makegood.core.text import one_line, printable
 from makegood.git.process import GitError
-from makegood.runtime import gates
 from makegood.store.room import has_room, is_disk_full, require_room
 
 _DAMAGE = re.compile(r"(?i)corrupt|(bad|missing|invalid) (object|blob|tree|file)|unable to (read|unpack)|not a tree")
 
 
-def carry_out(services: RunServices, job: Job) -> Outcome | Suspended:
-    return gates.BY_ROLE.get(job.role, converse)(services, job)
+def carry_out(services: RunServices, state: State, job: Job) -> Outcome | Suspended:
+    """`state` is a snapshot."""
+    kind, doer = job.kind, named(job.kind.done_by)
+    ending: Outcome | Suspended = converse(services, state, job, doer) if kind.by_model else doer(services, state, job)
+    assert isinstance(ending, Suspended | Unfinished) or ending.kind in kind.outcomes, f"{job.id} gave {ending.kind}"
+    return ending
 
 
 def ending_of(state: State, open_job: OpenJob, folder: Path, work: Callable[[], Outcome | Suspended]) -> list[ev.Event]:

@@ -1,14 +1,14 @@
 """`.makegood` must be makegood's own: nothing in it may come from a repository, or lead out of it."""
 
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from makegood.core.errors import UsageError
 from makegood.core.text import printable
-from makegood.git.disk import remove
-from makegood.git.tracking import exclude, git_folder_of, top_of, tracked
+from makegood.git.tracking import excluding, git_folder_of, top_of, tracked
 
 NAME = ".makegood"
 # How deep to look for links in each part. Below that lie projects' own files, which may be links.
@@ -44,18 +44,17 @@ def require_own(folder: Path) -> None:
 def kept_from_git_clean(folder: Path) -> Iterator[None]:
     """`git clean -fdx` and `git stash --all` pass over a nested repository, so for the time being it looks like one."""
     marker = folder / NAME / ".git"
-    if top := top_of(folder):
+    with ExitStack() as undo:
         with suppress(OSError):
-            # git no longer reads the .gitignore inside it.
-            exclude(git_folder_of(top), [os.fsencode((folder.resolve() / NAME).relative_to(top)) + b"/"])
-            for name in ("objects", "refs"):
-                (marker / name).mkdir(parents=True, exist_ok=True)
-            (marker / "HEAD").write_text("ref: refs/heads/main\n")
-    try:
+            if top := top_of(folder):
+                # git no longer reads the .gitignore inside it.
+                path = os.fsencode((folder.resolve() / NAME).relative_to(top)) + b"/"
+                undo.enter_context(excluding(git_folder_of(top), path))
+                undo.callback(shutil.rmtree, marker, ignore_errors=True)
+                for name in ("objects", "refs"):
+                    (marker / name).mkdir(parents=True, exist_ok=True)
+                (marker / "HEAD").write_text("ref: refs/heads/main\n")
         yield
-    finally:
-        with suppress(OSError):
-            remove(marker)
 
 
 def _links(path: Path, depth: int | None = None) -> Iterator[Path]:

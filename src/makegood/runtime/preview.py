@@ -54,8 +54,10 @@ def preview(project: Project, port: int | None = None) -> Iterator[Preview]:
     """The delivered commit, or else trunk. Raises UsageError, Halt or AppEnded if it cannot be served."""
     with project.journal() as journal:
         state = journal.state
-        repo = project.repo(journal.ledger, state)
-        for commit in filter(None, (state.base, state.trunk, state.ground.included if state.ground else None)):
+        repo = project.repo(journal.ledger, journal)
+        for commit in filter(
+            None, (state.base, state.trunk, state.base_project.included if state.base_project else None)
+        ):
             repo.objects.fetch(commit)
     start, home = _start_command(state), project.home / "preview"
     home.mkdir(exist_ok=True)

@@ -94,9 +94,10 @@ class Project:
         is_made = self.ledger_path.is_file() and self.ledger_path.stat().st_size > 0  # empty: it is just being made
         return is_made or self.pointer_path.is_file()
 
-    def repo(self, ledger: Ledger, state: State | None = None, spares: Path | None = None) -> Repo:
-        """With a run's state, its checkouts follow that run's repository. It may be used while the ledger is open."""
-        repo = Repo.open(self.repo_path, spares, state.base if state else None, state.ground if state else None)
+    def repo(self, ledger: Ledger, journal: Journal | None = None, spares: Path | None = None) -> Repo:
+        """For as long as the ledger is open. A run's checkouts follow its rules, and its commits reach its workers."""
+        state = journal.state if journal else None
+        repo = Repo.open(self.repo_path, spares, state.base if state else None, state.base_project if state else None)
         sync = BundleSync(repo.objects, ledger) if isinstance(ledger.place, Schema) else None
 
         def fetch(commit: str) -> None:
@@ -106,6 +107,8 @@ class Project:
                 self._recover(repo, commit)
 
         repo.objects.fetch = fetch
+        if journal and sync and spares:  # only those who work on the run make commits
+            journal.sync = sync.send
         return repo
 
     def _recover(self, repo: Repo, commit: str) -> None:

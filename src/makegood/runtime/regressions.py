@@ -8,16 +8,17 @@ from makegood.core import oracle
 from makegood.core.checks import Check, Contract, Record
 from makegood.core.jobs import Job
 from makegood.core.plan import ROOT
+from makegood.core.state import State
 from makegood.core.test_files import is_conftest, is_test, serves_tests
 
 _SETTINGS = ("pytest.ini", "pytest.toml", "tox.ini", "setup.cfg", "pyproject.toml")
 
 
-def run_suite(services: RunServices, job: Job, check: Check, commit: str, contract: Contract) -> Record:
+def run_suite(services: RunServices, state: State, job: Job, check: Check, commit: str, contract: Contract) -> Record:
     """At a gate, a change to the tests is set out for the reviewer. At a merge, only what it approved is excused."""
     assert job.base
     assert contract.baseline
-    repo, state = services.repo, services.journal.state
+    repo = services.repo
     changed, original = repo.changed(job.base, commit), repo.files(contract.baseline.commit)
     edited = [path for path in changed if path in check.frozen or (path in original and serves_tests(path))]
     if check.runner == "command":  # it may be pytest, with whatever settings the work left
@@ -28,7 +29,7 @@ def run_suite(services: RunServices, job: Job, check: Check, commit: str, contra
         expected = tuple(name for name in expected if name not in excused)
 
     part = check
-    if job.subject != ROOT and (files := _affected(services, check, job.base, changed)) is not None:
+    if job.subject != ROOT and (files := _affected(services, state, check, job.base, changed)) is not None:
         expected = tuple(name for name in expected if name.partition("::")[0] in files)
         if not (present := sorted(files & repo.files(commit).keys())) and not expected:
             return Record(check=check, commit=commit, command="", passed=True, reason="The change affects none.")
@@ -45,9 +46,8 @@ def run_suite(services: RunServices, job: Job, check: Check, commit: str, contra
     return record.model_copy(update=told)
 
 
-def _affected(services: RunServices, check: Check, base: str, changed: list[str]) -> set[str] | None:
+def _affected(services: RunServices, state: State, check: Check, base: str, changed: list[str]) -> set[str] | None:
     """Of a slow suite, the test files that are changed or that name a changed file. None means all."""
-    state = services.journal.state
     if check in oracle.quick_suites(state) or check.runner not in ("pytest", "unittest", "node"):
         return None
     if any(map(is_conftest, changed)):

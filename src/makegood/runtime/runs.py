@@ -10,7 +10,8 @@ from makegood.agents.compact.task import beyond
 from makegood.agents.outside import check_agents
 from makegood.core import events as ev
 from makegood.core.errors import UsageError
-from makegood.core.settings import MODEL_ROLES, Settings
+from makegood.core.job_kinds import MODEL_ROLES
+from makegood.core.settings import Settings
 from makegood.git.disk import remove
 from makegood.git.existing import Clone
 from makegood.git.process import OLDEST_VERSION, git_version
@@ -86,7 +87,8 @@ def _start(
     terms = _with_weights(terms, brief, project, options)
     project.create()
     project.backup.restore()
-    _settle(project, options)
+    if retire is None:
+        _settle(project, options)
     with _needing_room(project), closing(Ledger(project.place)) as ledger, _driving(project, ledger):
         earlier = [Journal(ledger, run).state for run in ledger.runs()]
         if earlier and not earlier[-1].over:

@@ -15,6 +15,7 @@ from makegood.core.checks import Baseline, Check, Contract, Record, Runner, is_u
 from makegood.core.errors import RESUME, Halt
 from makegood.core.existing import Survey
 from makegood.core.jobs import Job, Surveyed
+from makegood.core.state import State
 from makegood.core.test_files import is_conftest, is_node_test, is_python_test, is_test
 from makegood.core.text import clip, one_line
 from makegood.git import Repo
@@ -37,15 +38,15 @@ _CONVENTIONS = (
 )
 
 
-def survey(services: RunServices, job: Job) -> Surveyed:
+def survey(services: RunServices, state: State, job: Job) -> Surveyed:
     assert job.base
-    repo, state = services.repo, services.journal.state
+    repo = services.repo
     apart = (*(path for check in state.memory.checks for path in check.frozen), *state.memory.set_apart)
     baseline = Baseline(commit=job.base, set_apart=tuple(dict.fromkeys(apart)))
     files = repo.files(job.base)
     tests = [path for path in files if is_test(path) and not is_under(path, baseline.set_apart)]
     checks = _suites(repo, job.base, tests, state.terms.settings.project.test)
-    records = [record for check in checks if (record := _run(services, job, check, baseline))]
+    records = [record for check in checks if (record := _run(services, state, job, check, baseline))]
     folder = next((name for name, _ in Counter(map(posixpath.dirname, tests)).most_common(1)), None)
     samples = sorted((path for path in tests if posixpath.dirname(path) == folder), key=files.__getitem__)
     shallow = [path for path in files if path.count("/") < 2]
@@ -104,9 +105,9 @@ def _test_script(manifest: bytes | None) -> str | None:
     return None if "no test specified" in script else str(script)
 
 
-def _run(services: RunServices, job: Job, check: Check, baseline: Baseline) -> Record | None:
+def _run(services: RunServices, state: State, job: Job, check: Check, baseline: Baseline) -> Record | None:
     """None if there turns out to be no test."""
-    allowed = services.journal.state.bounds.check_seconds
+    allowed = state.bounds.check_seconds
     contract = Contract(commit=baseline.commit, skeleton=baseline.commit, checks=(), baseline=baseline)
     patient = check.but(seconds=max(allowed, _LONGEST_SECONDS))
     record = services.checker.run(patient, baseline.commit, contract, retry=False)
@@ -120,9 +121,9 @@ def _run(services: RunServices, job: Job, check: Check, baseline: Baseline) -> R
 
 def _cannot_run(services: RunServices, job: Job, record: Record) -> Halt:
     """The stop is one sentence, and the rest goes to the log."""
-    printed = clip(services.journal.ledger.text(record.output).strip(), _LOGGED_CHARACTERS)
+    printed = clip(services.ledger.text(record.output).strip(), _LOGGED_CHARACTERS)
     evidence = "\n\n".join(filter(None, (f"`{record.check.command}`: {record.reason}", printed, _WHAT_HELPS)))
-    services.journal.write([ev.Absorbed(mechanism="tests_cannot_run", evidence=evidence)], job.role, job.id)
+    services.transcript_of(job.id).write(ev.Absorbed(mechanism="tests_cannot_run", evidence=evidence))
     sentence = (
         f"The project's own tests cannot run ({one_line(record.reason, 160).rstrip('.')}); "
         "`makegood log` has their output, and the settings that help."

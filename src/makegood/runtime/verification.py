@@ -56,7 +56,7 @@ def verify(project: Project, seen: Callable[[Rerun], None] = lambda _: None) -> 
     try:
         sandbox = open_sandbox(settings.sandbox, scratch / "sandbox")
         state.equipment = equipped(sandbox, settings, state.charter)
-        repo = project.repo(journal.ledger, state)
+        repo = project.repo(journal.ledger, journal)
         try:
             repo.objects.fetch(state.contract.commit)
         except WorkLost:  # an amendment's own commit is never delivered, but trunk has the same frozen files

@@ -36,6 +36,10 @@ class Journal:
         with self._lock:
             yield self.state
 
+    def snapshot(self) -> State:
+        with self._lock:
+            return self.state.snapshot()
+
     def refresh(self) -> State:
         """Take in what other processes wrote."""
         with self._lock:

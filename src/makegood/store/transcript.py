@@ -16,6 +16,16 @@ def _messages() -> TypeAdapter[Message]:
     return TypeAdapter(Message)
 
 
+def _with_status(message: Message) -> Message:
+    """Results were once stored without one, and their first words then told it."""
+    if not isinstance(message, Result) or "status" in message.model_fields_set:
+        return message
+    if message.text.startswith("Refused"):
+        return message.model_copy(update={"status": "not_offered" if "is not on offer" in message.text else "refused"})
+    failed = message.name == "run_examples" and not message.text.startswith("The examples pass")
+    return message.model_copy(update={"status": "failed"}) if failed else message
+
+
 class Transcript:
     """Everything is stored before it is added here, so a job goes on from its last word after any stop."""
 
@@ -35,7 +45,7 @@ class Transcript:
                 case ev.Briefed() as briefed:
                     self.system, self.snapshot = ledger.text(briefed.system), briefed.snapshot
                 case ev.Said() as said:
-                    self._take(_messages().validate_json(ledger.blob(said.message)), said)
+                    self._take(_with_status(_messages().validate_json(ledger.blob(said.message))), said)
                 case ev.Condensed() as condensed:
                     self.condensed = condensed
 
@@ -58,6 +68,9 @@ class Transcript:
 
     def write(self, *events: ev.Event) -> None:
         self._journal.write(events, self.job.partition("/")[0], self.job)
+
+    def image(self, digest: str) -> bytes:
+        return self._journal.ledger.blob(digest)
 
     def _take(self, message: Message, said: ev.Said) -> None:
         self.snapshot = said.snapshot or self.snapshot

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from makegood.core import events as ev
+from makegood.core.job_kinds import JOB_KINDS
 from makegood.core.jobs import Outcome
 from makegood.core.messages import Spend
 from makegood.core.plan import CONTRACT, ROOT
@@ -18,16 +19,7 @@ PHASES = {
     "integration": "Integration",
     "judging": "Judging and delivery",
 }
-_PHASE_OF_ROLE = {
-    "interviewer": "interview",
-    "probe": "interview",
-    "survey": "interview",
-    "architect": "contract",
-    "prove": "contract",
-    "plan_reviewer": "planning",
-    "evaluator": "judging",
-    "deliver": "judging",
-}
+_PHASE_OF_ROLE = {name: kind.phase for name, kind in JOB_KINDS.items() if kind.phase} | {"probe": "interview"}
 
 
 class Owner(Value):

@@ -16,23 +16,6 @@ from makegood.core.value import Value
 Weight = Literal["milestone", "step", "detail"]
 Tone = Literal["plain", "stage", "good", "bad"]
 
-_DOING = {
-    "interviewer": "writing the charter",
-    "architect": "writing the skeleton and the checks",
-    "planner": "planning",
-    "plan_reviewer": "reviewing the plan",
-    "builder": "building",
-    "reviewer": "reviewing",
-    "integrator": "mending the whole",
-    "evaluator": "judging each criterion",
-    "survey": "surveying the project, and running its tests",
-    "gate": "running the gate",
-    "merge": "merging",
-    "prove": "seeing the checks fail on the skeleton",
-    "verify": "running every check on a clean checkout",
-    "deliver": "delivering",
-}
-
 
 class LogLine(Value):
     seq: int
@@ -70,7 +53,7 @@ def line_of(entry: ev.Entry, state: State) -> LogLine:
 
 
 def doing(job: jobs.Job) -> str:
-    what = _DOING.get(job.role, job.role)
+    what = job.kind.doing
     if job.subject == CONTRACT and job.role in ("reviewer", "merge"):
         return f"{what} the contract"
     if job.role == "plan_reviewer":
@@ -79,10 +62,10 @@ def doing(job: jobs.Job) -> str:
 
 
 def base_of(state: State) -> str:
-    ground = state.ground
-    assert ground
-    left_out = f" Uncommitted changes to {count(ground.uncommitted, 'file')} are left out, and left alone."
-    return f"{ground.branch or 'HEAD'} at {state.base[:10]}.{left_out if ground.uncommitted else ''}"
+    base_project = state.base_project
+    assert base_project
+    left_out = f" Uncommitted changes to {count(base_project.uncommitted, 'file')} are left out, and left alone."
+    return f"{base_project.branch or 'HEAD'} at {state.base[:10]}.{left_out if base_project.uncommitted else ''}"
 
 
 def is_relay_wait(text: str) -> bool:
@@ -91,7 +74,7 @@ def is_relay_wait(text: str) -> bool:
 
 def _tell(event: ev.Event, job: str, state: State) -> _Told:
     match event:
-        case ev.Started() if state.ground:
+        case ev.Started() if state.policy.base == "head":
             return _Told(f"Started from {base_of(state)} {one_line(event.brief, 1000)}")
         case ev.Started():
             return _Told(f"Started: {one_line(event.brief, 1000)}")

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from makegood.core.job_kinds import JOB_KINDS
 from makegood.core.stages import STAGES
 from makegood.core.text import clip, count, one_line, printable
 from makegood.views import figures
@@ -20,11 +21,7 @@ from makegood.web.standing import proposed_settings
 STATIC = Path(__file__).with_name("static")
 
 # What each role's bars are coloured as.
-_KINDS = {
-    **dict.fromkeys(("interviewer", "architect", "planner"), "planning"),
-    **dict.fromkeys(("builder", "integrator"), "building"),
-    **dict.fromkeys(("reviewer", "plan_reviewer", "evaluator"), "reviewing"),
-}
+_KINDS = {name: kind.activity for name, kind in JOB_KINDS.items() if kind.activity}
 
 
 def environment(clean: Callable[[str], str] = printable) -> Environment:

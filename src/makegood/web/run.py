@@ -40,7 +40,7 @@ class Run:
 
     @cached_property
     def repo(self) -> Repo:
-        return self.project.repo(self.journal.ledger, self.journal.state)
+        return self.project.repo(self.journal.ledger, self.journal)
 
     @contextmanager
     def reading(self) -> Iterator[tuple[State, bool]]:

@@ -7,22 +7,17 @@ from dataclasses import dataclass, replace
 from makegood.agents.compact.moves import Move, call
 from makegood.agents.compact.source import fingerprint, source_from, without_preamble
 from makegood.agents.compact.strategies import Miss, strategy
-from makegood.agents.compact.task import Task, task_of
-from makegood.agents.compact.touchups import touch_ups
+from makegood.agents.compact.task import Task
 from makegood.agents.context import JobContext
-from makegood.agents.role import Arguments, Tool
+from makegood.agents.role import Arguments, Tool, ToolResult
 from makegood.core import events as ev
 from makegood.core import oracle
 from makegood.core.checks import Record
 from makegood.core.messages import Message, Reply, Result
 from makegood.core.plan import ROOT
 from makegood.core.text import count, one_line
-from makegood.store.transcript import Transcript
 
 TRIES_A_JOB = 3
-_MOST_TOUCH_UPS = 16
-_PASSED = "The examples pass"
-_TOUCHED_UP = "after makegood changed the form of the result"
 
 
 @dataclass(frozen=True)
@@ -30,10 +25,7 @@ class _Try:
     source: str
     checks: str  # those that bound at the time
     result: str
-
-    @property
-    def passed(self) -> bool:
-        return self.result.startswith(_PASSED)
+    passed: bool
 
 
 def build(context: JobContext, task: Task) -> Move:
@@ -49,9 +41,8 @@ def build(context: JobContext, task: Task) -> Move:
     if not tries and (before := list(_tries(everything))):
         # The operator has changed an example, so code that was refused may have been right.
         return trial(next((each for each in before if each.passed), before[0]).source)
-    if isinstance(last, Result) and last.text.startswith(_PASSED):
-        how = f", {_TOUCHED_UP}" * (_TOUCHED_UP in last.text)
-        summary = f"Written by the model in {count(replies, 'try', 'tries')}. It passed the examples{how}."
+    if isinstance(last, Result) and (last.name, last.status) == (RUN_EXAMPLES.name, "ok"):
+        summary = f"Written by the model in {count(replies, 'try', 'tries')}. It passed the examples."
         return [call("submit_work", summary=summary)]
     if isinstance(last, Reply):
         source = source_from(last.text, strategy(replies - 1, task, None).form.prefill, task)
@@ -73,11 +64,11 @@ def build(context: JobContext, task: Task) -> Move:
 
 
 def _earlier(context: JobContext) -> Iterator[Message]:
-    with context.services.journal.reading() as state:
-        numbers = [(*key, last) for key, last in state.numbers.items() if key[0] in ("builder", "integrator")]
+    state = context.state
+    numbers = [(*key, last) for key, last in state.numbers.items() if key[0] in ("builder", "integrator")]
     for job in (f"{role}/{subject}/{number + 1}" for role, subject, last in numbers for number in range(last)):
         if job != context.job.id:
-            yield from Transcript(context.services.journal, job).messages
+            yield from context.services.transcript_of(job).messages
 
 
 def _replies(messages: list[Message]) -> int:
@@ -90,30 +81,20 @@ def _tries(messages: list[Message]) -> Iterator[_Try]:
         if isinstance(reply, Reply) and isinstance(result, Result) and len(reply.calls) == 2:
             write, run = reply.calls
             if run.name == RUN_EXAMPLES.name and "checks" in run.arguments:
-                yield _Try(write.arguments["content"], run.arguments["checks"], result.text)
+                yield _Try(write.arguments["content"], run.arguments["checks"], result.text, result.status == "ok")
 
 
-def _run_examples(context: JobContext, _: Arguments) -> str:
-    task = task_of(context.state)
-    assert task
-    repo, snapshot = context.services.repo, context.tree.snapshot()
-    source = (repo.read(snapshot, task.file) or b"").decode(errors="replace")
-    if (written := context.transcript.messages[-1].text).startswith("Refused"):
-        return written
-    if not (failure := _first_failure(context, snapshot)):
-        return f"{_PASSED}."
-    if "Timeout" not in failure.reason:  # or each would take as long
-        for touched in touch_ups(source, task)[:_MOST_TOUCH_UPS]:
-            if not _first_failure(context, repo.with_files(snapshot, {task.file: touched.encode()})):
-                (context.tree.path / task.file).write_text(touched, encoding="utf-8")
-                return f"{_PASSED}, {_TOUCHED_UP}. As the model wrote it: {_plainly(failure)}"
-    return _plainly(failure)
+def _run_examples(context: JobContext, _: Arguments) -> ToolResult:
+    if isinstance(written := context.transcript.messages[-1], Result) and written.was_refused:
+        return ToolResult(written.text, "failed")
+    failure = _first_failure(context, context.tree.snapshot())
+    return ToolResult(_plainly(failure), "failed") if failure else ToolResult("The examples pass.")
 
 
 def _first_failure(context: JobContext, commit: str) -> Record | None:
-    with context.services.journal.reading() as state:
-        claimed = () if context.job.subject == ROOT else state.plan.units[context.job.subject].criteria
-        checks = oracle.usable(state, oracle.checks_of(state, claimed)) if claimed else oracle.final_checks(state)
+    state = context.state
+    claimed = () if context.job.subject == ROOT else state.plan.units[context.job.subject].criteria
+    checks = oracle.usable(state, oracle.checks_of(state, claimed)) if claimed else oracle.final_checks(state)
     records = (context.services.checker.run(c, commit, context.contract, retry=False) for c in checks if not c.held_out)
     return next((record for record in records if not record.passed), None)
 
@@ -124,10 +105,4 @@ def _plainly(record: Record) -> str:
     return first.removeprefix("AssertionError: ") if record.tests else record.failure
 
 
-RUN_EXAMPLES = Tool(
-    "run_examples",
-    "Run the examples that builders may see; on a near miss, try small changes to the form of the result.",
-    Arguments,
-    _run_examples,
-    writes=True,
-)
+RUN_EXAMPLES = Tool("run_examples", "Run the examples that builders may see.", Arguments, _run_examples)

@@ -39,9 +39,9 @@ def review(context: JobContext, task: Task) -> Move:
 
 def plan(context: JobContext, task: Task) -> Move:
     """One unit. After a replan it is named again, and its builders go on with other strategies."""
-    with context.services.journal.reading() as state:
-        level = level_for(state, context.job.subject)
-        criteria = [criterion.id for criterion in state.criteria if criterion.id in level.allowed]
+    state = context.state
+    level = level_for(state, context.job.subject)
+    criteria = [criterion.id for criterion in state.criteria if criterion.id in level.allowed]
     id = next((unit.id for unit in level.units if unit.id not in level.begun), f"code{len(level.units) or ''}")
     unit = {"id": id, "title": f"Write {task.file}", "goal": task.demand, "files": [task.file], "criteria": criteria}
     return [call("submit_plan", units=[unit])]

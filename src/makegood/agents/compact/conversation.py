@@ -1,19 +1,16 @@
-"""The same loop, tools and validators, with each role's next calls worked out by code from short replies."""
+"""The speaker for small models: code works out each role's next calls, from short replies."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from makegood.agents.compact import building, contract, intake, judging
 from makegood.agents.compact.moves import Ask, Move, call, render
 from makegood.agents.compact.task import Task, task_of
 from makegood.agents.context import JobContext
 from makegood.agents.loop import Conversation
-from makegood.agents.recorder import JobRecorder
-from makegood.agents.role import Role
-from makegood.core.errors import Interrupted
+from makegood.agents.tool_model import ToolModel
 from makegood.core.jobs import Unfinished
 from makegood.core.messages import Prompt, Reply, Request
-from makegood.models import OutOfTime, Overflow
+from makegood.models import Overflow
 from makegood.store.transcript import Transcript
 
 # By the name of the role's prompt. A plan of one unit has no panel.
@@ -39,19 +36,17 @@ def is_begun(transcript: Transcript) -> bool:
     return Prompt(text=_OPENING) in transcript.messages
 
 
-class CompactConversation(Conversation):
-    def __init__(self, context: JobContext, role: Role) -> None:
-        super().__init__(context, replace(role, tools=(*role.tools, *_OWN_TOOLS)))
+class CompactModel(ToolModel):
+    def __init__(self, conversation: Conversation) -> None:
+        super().__init__(conversation, _OWN_TOOLS)
 
-    def _open(self) -> None:
+    def open(self) -> None:
         if not self.transcript.messages:
             self.transcript.open(render("system.md"), Prompt(text=_OPENING), self.context.tree.snapshot())
         elif not is_begun(self.transcript):
             self.transcript.add(Prompt(text=_OPENING))
 
-    def _ask(self) -> Unfinished | None:
-        if self.context.services.pause.is_set():
-            raise Interrupted
+    def next_reply(self) -> Unfinished | None:
         move = self._move()
         if isinstance(move, Ask):
             return self._put(move)
@@ -61,13 +56,13 @@ class CompactConversation(Conversation):
         return None
 
     def _move(self) -> Move:
-        if self.role.prompt == "interviewer":
+        if self.conversation.role.prompt == "interviewer":
             return intake.interview(self.context)
-        task, part = task_of(self.context.state), _PARTS.get(self.role.prompt)
+        task, part = task_of(self.context.state), _PARTS.get(self.conversation.role.prompt)
         return part(self.context, task) if task and part else [call("give_up", reason=_NOT_OURS)]
 
     def _put(self, ask: Ask) -> Unfinished | None:
-        services, transcript, prompt, form = self.context.services, self.transcript, Prompt(text=ask.text), ask.form
+        transcript, prompt, form = self.transcript, Prompt(text=ask.text), ask.form
         if transcript.messages[-1] != prompt:
             transcript.add(prompt)
         if any(isinstance(message, Reply) and message.reasoning for message in transcript.messages):
@@ -76,11 +71,7 @@ class CompactConversation(Conversation):
             job=transcript.job, turn=transcript.turns, system=render("system.md"), messages=(prompt,), form=form
         )
         try:
-            services.gateway.ask(
-                request, self.context.model, JobRecorder(services.journal, transcript), self.context.seconds_left
-            )
-        except OutOfTime:
-            return self._out_of_time()
+            answer = self.conversation.ask(request, self.context.seconds_left)
         except Overflow:
-            return self._unfinished("context", "even one short question does not fit the model's context")
-        return None
+            return self.conversation.unfinished("context", "even one short question does not fit the model's context")
+        return answer if isinstance(answer, Unfinished) else None

@@ -41,7 +41,7 @@ ASK_FOR_EXAMPLES = Tool(
 
 def interview(context: JobContext) -> Move:
     state = context.state
-    if too_much := "a change to a project" if state.ground else beyond(state.brief):
+    if too_much := "a change to a project" if state.policy.scope == "change" else beyond(state.brief):
         return [call("give_up", reason=render("beyond.md", word=too_much))]
     demand, sources = _demand(state), _sources(state)
     name = name_in(demand, [example for _, found in sources for example in found])

@@ -1,6 +1,6 @@
 """The operator's own coding agent as builder or integrator, through the Agent Client Protocol."""
 
-from makegood.agents.outside.conversation import OutsideConversation
+from makegood.agents.outside.conversation import OutsideAgent
 from makegood.agents.outside.probe import check_agents, probe_agent
 
-__all__ = ["OutsideConversation", "check_agents", "probe_agent"]
+__all__ = ["OutsideAgent", "check_agents", "probe_agent"]

@@ -19,11 +19,6 @@ def tools_of(role: Role, context: JobContext) -> dict[str, Tool[Any]]:
     return {tool.name: tool for tool in role.tools if (tool.ends or tool.name in _OURS) and tool.offered(context)}
 
 
-def open_transcript(role: Role, context: JobContext) -> None:
-    system, opening = prompts.render(role, context)
-    context.transcript.open(system, opening, context.tree.snapshot())
-
-
 def prompt_for(role: Role, context: JobContext, problems: Iterable[str]) -> str:
     """An agent's memory goes with its process, so a later one is told what the earlier did."""
     transcript = context.transcript

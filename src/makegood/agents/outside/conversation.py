@@ -1,26 +1,25 @@
-"""A job that an outside agent does. It drives; we answer its model calls, and keep the transcript and the bounds.
+"""The speaker that is an outside agent. Its own loop runs in the sandbox, and asks us for model calls and tools.
 
 Each model call is a moment when the agent's tools have finished, so that is when its files are stored.
 """
 
 import time
-from typing import Literal
+from collections.abc import Sequence
 
-from makegood.agents.context import JobContext
+from makegood.agents.loop import Conversation, Tools
 from makegood.agents.outside import briefing
 from makegood.agents.outside.process import AgentProcess, AgentRequest, Ended, ToolCall
 from makegood.agents.outside.program import find_program, variables
-from makegood.agents.recorder import JobRecorder
-from makegood.agents.role import Refusal, Role
-from makegood.agents.steering import is_steer, unheard
+from makegood.agents.role import Ending, ToolResult
+from makegood.agents.steering import is_steer
 from makegood.checks.native import import_path
 from makegood.core import events as ev
-from makegood.core.errors import RESUME, Halt, Interrupted
+from makegood.core.errors import RESUME, Halt
 from makegood.core.jobs import Blocked, Built, Disputed, Outcome, Unfinished
 from makegood.core.messages import Call, Message, Prompt, Reply, Request, Result, Usage
-from makegood.core.text import clip, count, one_line
+from makegood.core.text import clip, one_line
 from makegood.git.process import GitError
-from makegood.models import NoTools, OutOfTime, Overflow
+from makegood.models import NoTools, Overflow
 from makegood.models.arguments import fit_arguments
 from makegood.models.proxy import Asked, Rejected
 from makegood.store.room import require_room
@@ -30,12 +29,16 @@ _OVERFLOWS = 3  # in a row
 _SUMMARY_CHARACTERS = 2000
 
 
-class OutsideConversation:
-    def __init__(self, context: JobContext, role: Role, command: str) -> None:
-        self.context = context
-        self.role = role
+class OutsideAgent:
+    def __init__(self, conversation: Conversation, command: str) -> None:
+        self.conversation = conversation
+        self.context = conversation.context
+        self.role = conversation.role
         self.command = command
-        self.transcript = context.transcript
+        self.transcript = conversation.transcript
+        self._process: AgentProcess | None = None
+        self._failures = 0
+        self._calling: AgentRequest | None = None  # a call of one of our tools, which waits for its result
         self._ending: Outcome | None = None
         self._open_calls: dict[str, Call] = {}  # handed to the agent, with no result yet
         self._latest: tuple[Asked, tuple[Reply, Usage]] | None = None
@@ -44,19 +47,53 @@ class OutsideConversation:
         self._prompt = ""
         self._outdated = False  # its sandbox lacks packages that were added since it started
 
-    def run(self) -> Outcome:
-        if not self.transcript.messages:
-            briefing.open_transcript(self.role, self.context)
-        failures = 0
-        while failures < _FAILURES:
-            trouble = self._live()
-            if self._ending:
-                return self._ending.model_copy(update={"commit": self._store_files()})
-            if trouble:
-                failures += 1
-                self.transcript.write(ev.Absorbed(mechanism="agent_failed", evidence=trouble))
-        told = f"The agent `{self.command}` failed {failures} times in {self.context.job.id}. The last time, {trouble}."
-        raise Halt("no_usable_reply", f"{told} Its files are kept.")
+    def open(self) -> None:
+        self.conversation.brief()
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.__exit__()
+
+    def tools(self) -> Tools:
+        return briefing.tools_of(self.role, self.context)
+
+    def calls(self) -> Sequence[Call]:
+        if not (self._calling and isinstance(call := self._calling.what, ToolCall)):
+            return ()
+        tool = self.tools().get(call.name)
+        arguments = fit_arguments(call.arguments, tool.spec.parameters) if tool else call.arguments
+        return [Call(id="", name=call.name, arguments=arguments)]
+
+    def hear(self, call: Call, result: ToolResult | Ending, seconds: float) -> None:
+        assert self._calling
+        answer, self._calling = self._calling.answer, None
+        if not isinstance(result, ToolResult):
+            assert isinstance(result, Built | Disputed | Blocked | Unfinished)
+            self._ending = result  # it takes effect at the next model call, since other tools may still be writing
+            answer.set_result("Done. The job is over.")
+        elif result.status != "ok":
+            answer.set_exception(Rejected("refused", result.text))
+        elif self.tools()[call.name].writes:
+            self._outdated = True
+            answer.set_result(f"{result.text}\nYou are now started again, so that your commands can use this.")
+        else:
+            answer.set_result(result.text)
+
+    def speak(self) -> Outcome | None:
+        if not self._process:
+            self._process, self._since = self._start(), time.monotonic()
+        happened = self._process.next(self.context.services.stop)
+        if isinstance(happened, Ended):
+            return self._after_process(happened)
+        if happened and isinstance(happened.what, ToolCall):
+            self._calling = happened
+        elif happened and not self._grant(happened):
+            return self._after_process(None)
+        elif self._seconds_left <= 0:
+            self._ending = self._ending or self.conversation.out_of_time()
+            return self._after_process(None)
+        return None
 
     def _start(self) -> AgentProcess:
         context, tree = self.context, self.context.tree.path
@@ -67,65 +104,42 @@ class OutsideConversation:
         env = variables(
             context.services.sandbox, context.context_tokens, context.state.terms.settings.models.output_tokens
         )
-        env |= import_path(tree) if context.state.foreign else {}
+        env |= import_path(tree) if context.state.policy.project_conventions else {}
         return AgentProcess(surroundings, find_program(self.command), tree, env, self._prompt, context.contract.frozen)
 
-    def _live(self) -> str:
-        """Runs the agent's process once. Returns what went wrong with it, if anything did."""
-        context, ended = self.context, None
-        with self._start() as process:
-            self._since = time.monotonic()
-            while True:
-                happened = process.next(context.services.stop)
-                if isinstance(happened, Ended):
-                    ended = happened
-                    break
-                if happened and not self._grant(happened):
-                    break
-                if self._seconds_left <= 0:
-                    self._out_of_time()
-                    break
+    def _after_process(self, ended: Ended | None) -> Outcome | None:
+        """Ends the agent's process, unless it has `ended` by itself. None means that it is started again."""
+        self.close()
         trouble = ended.trouble if ended else ""
         if ended and ended.wrote_too_much:
-            context.undo()
+            self.context.undo()
         if ended and self._overflows:
             self._too_long()
         elif ended and not trouble:
             self._ending = self._ending or Built(commit=self._store_files(), summary=self._last_words())
         lost = f"The agent ended: {trouble}." if trouble else "The agent was ended before this call's result was seen."
         self._store([Result(call=id, name=call.name, text=lost) for id, call in self._open_calls.items()])
-        return trouble
+        if self._ending:
+            return self._ending.model_copy(update={"commit": self._store_files()})
+        if trouble:
+            self._failures += 1
+            self.transcript.write(ev.Absorbed(mechanism="agent_failed", evidence=trouble))
+        if self._failures == _FAILURES:
+            told = f"The agent `{self.command}` failed {_FAILURES} times in {self.context.job.id}."
+            raise Halt("no_usable_reply", f"{told} The last time, {trouble}. Its files are kept.")
+        return None
 
     def _grant(self, request: AgentRequest) -> bool:
         """False if the agent is to be ended instead."""
+        assert isinstance(request.what, Asked)
         try:
-            answer = self._call(request.what) if isinstance(request.what, ToolCall) else self._answer(request.what)
+            answer = self._answer(request.what)
         except Rejected as rejected:
             request.answer.set_exception(rejected)
             return True
         if answer is not None:
             request.answer.set_result(answer)
         return answer is not None
-
-    def _call(self, call: ToolCall) -> str:
-        tools = briefing.tools_of(self.role, self.context)
-        tool = tools.get(call.name)
-        try:
-            if not tool:
-                raise Refusal(f"`{call.name}` is not on offer. You have: {', '.join(tools)}.")
-            result = tool.act(self.context, tool.parse(fit_arguments(call.arguments, tool.spec.parameters)))
-        except (Refusal, FileNotFoundError) as refusal:  # a file can go while it is being stored
-            mechanism = f"{tool.name if tool else 'call'}_refused"
-            self.transcript.write(ev.Absorbed(mechanism=mechanism, evidence=one_line(str(refusal), 500)))
-            raise Rejected("refused", f"Refused: {refusal}") from refusal
-        if isinstance(result, str):
-            if tool.writes:
-                self._outdated = True
-                return f"{result}\nYou are now started again, so that your commands can use this."
-            return result
-        assert isinstance(result, Built | Disputed | Blocked | Unfinished)
-        self._ending = result  # it takes effect at the next model call, since other tools may still be writing
-        return "Done. The job is over."
 
     def _answer(self, asked: Asked) -> tuple[Reply, Usage] | None:
         if self._latest and self._latest[0] == asked and not self._ending:
@@ -201,13 +215,10 @@ class OutsideConversation:
 
     def _ask(self, asked: Asked, messages: tuple[Message, ...]) -> tuple[Reply, Usage] | None:
         services, transcript, model = self.context.services, self.transcript, self.context.model
-        if transcript.turns >= (turns := self.context.bounds.turns_for(self.context.job.role)):
-            self._unfinished("turns", f"it used its {count(turns, 'turn')}")
+        if ending := self.conversation.out_of_turns():
+            self._ending = ending
             return None
-        if services.pause.is_set():
-            raise Interrupted
-        if words := unheard(self.context.state.steers, transcript.messages):
-            transcript.add(Prompt(text=words))
+        self.conversation.pass_on_steers()
         # The history is the agent's own, so what the operator says meanwhile goes beside it.
         system = "\n\n".join([asked.system, *(message.text for message in transcript.messages if is_steer(message))])
         request = Request(
@@ -217,10 +228,7 @@ class OutsideConversation:
         try:
             if asked.tools and not services.gateway.takes_tools(model):
                 raise NoTools
-            answer = services.gateway.ask(request, model, JobRecorder(services.journal, transcript), left)
-        except OutOfTime:
-            self._out_of_time()
-            return None
+            answer = self.conversation.ask(request, left)
         except NoTools:
             sentence = f"The agent `{self.command}` needs a model that takes tools, and {model} does not."
             raise Halt("provider_refused", sentence, f"{RESUME} --model PROVIDER:NAME") from None
@@ -233,6 +241,9 @@ class OutsideConversation:
             return None
         finally:
             self._since += time.monotonic() - began  # the witness has counted what of this was the job's
+        if isinstance(answer, Unfinished):
+            self._ending = answer
+            return None
         self._overflows = 0
         return answer.reply, answer.usage
 
@@ -240,14 +251,9 @@ class OutsideConversation:
     def _seconds_left(self) -> float:
         return self.context.seconds_left - (time.monotonic() - self._since)
 
-    def _out_of_time(self) -> None:
-        self._unfinished("seconds", f"it used its {self.context.bounds.seconds_for(self.context.job.role):g} seconds")
-
     def _too_long(self) -> None:
-        self._unfinished("context", "its conversation does not fit the model's window")
-
-    def _unfinished(self, cause: Literal["turns", "seconds", "context"], reason: str) -> None:
-        self._ending = self._ending or Unfinished(cause=cause, reason=reason)
+        reason = "its conversation does not fit the model's window"
+        self._ending = self._ending or self.conversation.unfinished("context", reason)
 
     def _last_words(self) -> str:
         replies = (message for message in reversed(self.transcript.messages) if isinstance(message, Reply))

@@ -7,7 +7,8 @@ from pathlib import Path
 from makegood.agents.outside.process import AgentProcess, Ended
 from makegood.agents.outside.program import find_program, variables
 from makegood.core.errors import RESUME, Halt, UsageError
-from makegood.core.settings import AGENT_ROLES, Settings, is_agent
+from makegood.core.job_kinds import AGENT_ROLES
+from makegood.core.settings import Settings, is_agent
 from makegood.models.proxy import Rejected
 from makegood.packages import Environment
 from makegood.sandbox import Sandbox, install_command
@@ -31,14 +32,16 @@ def probe_agent(command: str, sandbox: Sandbox, settings: Settings, scratch: Pat
     if "loopback" not in sandbox.offers:
         sentence = f"The agent `{command}` reaches its model over loopback, which this sandbox ({sandbox.name}) lacks."
         raise Halt("sandbox_lacks", sentence, install_command(["loopback"]))
+    try:
+        program = find_program(command)
+    except UsageError as error:  # on a worker, which the driver's check did not cover
+        raise Halt("provider_refused", str(error)) from error
     env = variables(sandbox, settings.bounds.context_tokens, settings.models.output_tokens)
     home, named = Path("~").expanduser().resolve(), (Path(mount).expanduser() for mount in settings.project.mounts)
     mounts = tuple(path for path in named if not home.is_relative_to(path.resolve()))  # a job refuses the others
     with (
         tempfile.TemporaryDirectory(prefix="agent-", dir=scratch) as tree,
-        AgentProcess(
-            Environment(sandbox, readable=mounts), find_program(command), Path(tree), env, prompt=None
-        ) as process,
+        AgentProcess(Environment(sandbox, readable=mounts), program, Path(tree), env, prompt=None) as process,
     ):
         while not isinstance(happened := process.next(stop), Ended):
             if happened:

@@ -24,12 +24,12 @@ def render(role: Role, context: JobContext) -> tuple[str, Prompt]:
     }
     variables |= role.variables(context)
     template = _environment().get_template(f"{role.prompt}.md")
-    with context.services.journal.reading() as state:
-        if context.job.subject != CONTRACT:
-            variables["state"] = withheld(state)
-        system, opening = (
-            "".join(template.blocks[block](template.new_context(variables))) for block in ("system", "opening")
-        )
+    state = context.state
+    if context.job.subject != CONTRACT:
+        variables["state"] = withheld(state)
+    system, opening = (
+        "".join(template.blocks[block](template.new_context(variables))) for block in ("system", "opening")
+    )
     return system.strip(), Prompt(text=opening.strip(), images=variables.get("images", ()))
 
 

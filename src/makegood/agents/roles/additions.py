@@ -22,7 +22,7 @@ def added(context: JobContext, snapshot: str) -> list[str]:
 
 def in_its_runner(context: JobContext, check: Check) -> Check:
     """In a project that others made, a test runs as theirs do."""
-    if not context.state.foreign:
+    if not context.state.policy.project_conventions:
         return check
     django = check.kind == "unittest" and any(suite.runner == "django" for suite in oracle.suites(context.state))
     return check.but(native=True, runner="django" if django else None)
@@ -60,9 +60,11 @@ def contract(context: JobContext, snapshot: str, checks: tuple[Check, ...], star
     before, new = repo.files(state.base), added(context, snapshot)
     changed = [path for path in repo.changed(state.base, snapshot) if path in before]
     undone = [
-        path for path in changed if not (_MANIFEST.fullmatch(path) or (path == excerpts.NOTES and not state.foreign))
+        path
+        for path in changed
+        if not (_MANIFEST.fullmatch(path) or (path == excerpts.NOTES and not state.policy.project_conventions))
     ]
-    if state.foreign:
+    if state.policy.project_conventions:
         if excerpts.NOTES in repo.changed(state.base, snapshot):
             notes = notes or (repo.read(snapshot, excerpts.NOTES) or b"").decode(errors="replace")
         undone += [path for path in new if path in (excerpts.NOTES, "README.md")]

@@ -52,7 +52,7 @@ def _submit(context: JobContext, arguments: _Contract) -> Contracted:
     start = (arguments.start or "").strip() or None
     if amending:
         draft = _amendment(context, snapshot, checks, amending)
-    elif context.state.ground:
+    elif not context.state.policy.skeleton:
         faults += additions.faults(context, snapshot, checks)
         draft = additions.contract(context, snapshot, checks, start, arguments.notes)
         draft = draft.model_copy(update={"web": draft.web or _is_web(draft.start, checks)})
@@ -63,9 +63,9 @@ def _submit(context: JobContext, arguments: _Contract) -> Contracted:
     faults += _faults(context, draft, {spec.criterion for spec in specs}, amending)
 
     guards = {criterion.id for criterion in context.charter.criteria if criterion.guard}
-    with context.services.journal.reading() as state:
-        runnable = [c for c in draft.checks if c.origin == "architect" or c.criterion in inherited]
-        runnable = [check for check in runnable if oracle.can_run(state, check)]
+    state = context.state
+    runnable = [c for c in draft.checks if c.origin == "architect" or c.criterion in inherited]
+    runnable = [check for check in runnable if oracle.can_run(state, check)]
     runnable = [check for check in runnable if check.criterion not in state.waived and not _bad_frozen(draft)]
     proofs = tuple(context.services.checker.run(check, draft.skeleton, draft, retry=False) for check in runnable)
     for proof in proofs:
@@ -83,7 +83,7 @@ def _as_check(context: JobContext, spec: _Check, snapshot: str) -> Check:
     if spec.kind == "junit" and spec.command:
         own += scripts_behind(spec.command, lambda path: context.services.repo.read(snapshot, path))
     frozen += [path for path in own if not is_under(path, tuple(frozen))]
-    if context.state.foreign:
+    if context.state.policy.project_conventions:
         frozen = list(additions.frozen_for(context, snapshot, frozen, own))
     check = spec.as_check("architect", spec.criterion, tuple(frozen))
     return additions.in_its_runner(context, check.but(held_out=spec.held_out and spec.kind == "example"))
@@ -167,7 +167,7 @@ def _samples(context: JobContext) -> list[str]:
     state = context.state
     if not state.survey or state.contract:
         return []
-    if not state.foreign:
+    if not state.policy.project_conventions:
         paths = excerpts.paths_of(state.memory.checks)
         frozen = tuple(path for check in state.memory.checks for path in check.frozen)
         return [

@@ -69,11 +69,11 @@ def _is_existing(context: JobContext, path: str) -> bool:
 
 
 def _run_checks(context: JobContext, _: Arguments) -> str:
-    with context.services.journal.reading() as state:
-        claimed = () if context.job.subject == ROOT else state.plan.units[context.job.subject].criteria
-        checks = oracle.usable(state, oracle.checks_of(state, claimed)) if claimed else oracle.final_checks(state)
-        earlier = [*oracle.usable(state, oracle.checks_of(state, state.inherited)), *oracle.quick_suites(state)]
-        checks += [check for check in earlier if check not in checks]
+    state = context.state
+    claimed = () if context.job.subject == ROOT else state.plan.units[context.job.subject].criteria
+    checks = oracle.usable(state, oracle.checks_of(state, claimed)) if claimed else oracle.final_checks(state)
+    earlier = [*oracle.usable(state, oracle.checks_of(state, state.inherited)), *oracle.quick_suites(state)]
+    checks += [check for check in earlier if check not in checks]
     checks = [check for check in checks if not check.held_out]  # or they could be found out by trial
     snapshot, checker = context.tree.snapshot(), context.services.checker
     records = [
@@ -96,10 +96,10 @@ def _dispute(context: JobContext, arguments: _Dispute) -> Disputed:
 
 
 def _block(context: JobContext, arguments: _BlockedOn) -> Blocked:
-    with context.services.journal.reading() as state:
-        other = find_unit(state, context.job.subject, arguments.unit.strip()) or arguments.unit
-        if refusal := why_not_block(state, context.job.subject, other):
-            raise Refusal(refusal)
+    state = context.state
+    other = find_unit(state, context.job.subject, arguments.unit.strip()) or arguments.unit
+    if refusal := why_not_block(state, context.job.subject, other):
+        raise Refusal(refusal)
     return Blocked(commit=context.tree.snapshot(), unit=other)
 
 
@@ -119,14 +119,14 @@ def _shared_variables(context: JobContext) -> dict[str, Any]:
 def _builder_variables(context: JobContext) -> dict[str, Any]:
     address, plan = context.job.subject, context.state.plan
     unit, parent = plan.units[address], parent_of(address)
-    with context.services.journal.reading() as state:
-        checks = oracle.checks_of(state, unit.criteria)
-        owned = oracle.owned(state, address)
-        siblings = (sibling for sibling in plan.levels[parent] if sibling.id != unit.id)
-        others = [address_of(parent, sibling.id) for sibling in islice(siblings, _MOST_SIBLINGS)]
-        merged = {other for other in others if all(state.works[leaf].settled for leaf in plan.leaves_under[other])}
-        own_checks = state.works[address].checks
-        needed = waits_for(state, address)
+    state = context.state
+    checks = oracle.checks_of(state, unit.criteria)
+    owned = oracle.owned(state, address)
+    siblings = (sibling for sibling in plan.levels[parent] if sibling.id != unit.id)
+    others = [address_of(parent, sibling.id) for sibling in islice(siblings, _MOST_SIBLINGS)]
+    merged = {other for other in others if all(state.works[leaf].settled for leaf in plan.leaves_under[other])}
+    own_checks = state.works[address].checks
+    needed = waits_for(state, address)
     tests = tuple(excerpts.paths_of(context.contract.checks))
     frozen = all_under(context.services.repo.files(context.base), context.contract.frozen)
     # Not all may fit, and it most likely calls what it waited for last.

@@ -54,8 +54,12 @@ def _variables(context: JobContext) -> dict[str, Any]:
         "records": excerpts.shown(context, records),
         "listing": excerpts.listing(context),
         # Of a project that existed, it has seen the README already, and judges only what changed.
-        "files": {} if context.state.ground else excerpts.texts(context, ["README.md"], excerpts.share(context, 0.05)),
-        "diff": excerpts.diff(context, context.contract.skeleton, context.base) if context.state.ground else "",
+        "files": {}
+        if context.state.policy.scope == "change"
+        else excerpts.texts(context, ["README.md"], excerpts.share(context, 0.05)),
+        "diff": excerpts.diff(context, context.contract.skeleton, context.base)
+        if context.state.policy.scope == "change"
+        else "",
         "images": tuple(record.screenshot for record in records if record.screenshot and record.check.kind == "start"),
     }
 

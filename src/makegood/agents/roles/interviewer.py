@@ -41,7 +41,7 @@ class _Charter(Arguments):
 
 def _may_ask(context: JobContext) -> bool:
     results = (message for message in context.transcript.messages if isinstance(message, Result))
-    rounds = sum(result.name == "ask_operator" and not result.text.startswith("Refused") for result in results)
+    rounds = sum(result.name == "ask_operator" and not result.was_refused for result in results)
     return rounds < context.bounds.interview_rounds
 
 
@@ -102,7 +102,7 @@ def _first_free(context: JobContext) -> str:
 
 
 def _variables(context: JobContext) -> dict[str, Any]:
-    listing = excerpts.listing(context) if context.state.ground else ""
+    listing = excerpts.listing(context) if context.state.policy.scope == "change" else ""
     return {"most_questions": _MOST_QUESTIONS, "first_free": _first_free(context), "listing": listing}
 
 
@@ -122,7 +122,7 @@ INTERVIEWER = Role(
     prompt="interviewer",
     variables=_variables,
     tools=(
-        replace(READ_FILE, offered=lambda context: bool(context.state.ground)),
+        replace(READ_FILE, offered=lambda context: context.state.policy.scope == "change"),
         Tool(
             "ask_operator", "Ask the operator a few questions. The answers are the result.", Ask, _ask, offered=_may_ask
         ),

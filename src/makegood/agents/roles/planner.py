@@ -53,8 +53,8 @@ class _Plan(Arguments):
 
 
 def _level(context: JobContext) -> Level:
-    with context.services.journal.reading() as state:
-        return level_for(state, context.job.subject)
+    state = context.state
+    return level_for(state, context.job.subject)
 
 
 def _submit(context: JobContext, arguments: _Plan) -> Planned | Unfinished:

@@ -42,7 +42,7 @@ def _contract_variables(context: JobContext) -> dict[str, Any]:
     paths = [excerpts.NOTES, *excerpts.paths_of(checks), *(() if amending else draft.frozen)]
     if not amending:
         written = context.services.repo.changed(context.base, draft.commit)
-        paths = [*(excerpts.paths_of(checks) if context.state.ground else paths), *written]
+        paths = [*(excerpts.paths_of(checks) if not context.state.policy.skeleton else paths), *written]
     return {
         "amending": amending,
         "diff": _diff(context) if amending else "",
@@ -58,8 +58,8 @@ def _contract_variables(context: JobContext) -> dict[str, Any]:
 def _unit_variables(context: JobContext) -> dict[str, Any]:
     unit = context.state.plan.units.get(context.job.subject)
     own = [r for r in context.job.records if not unit or r.check.criterion in unit.criteria or r.check.kind == "suite"]
-    with context.services.journal.reading() as state:
-        own += [record for record in context.job.records if record.check in state.works[context.job.subject].checks]
+    state = context.state
+    own += [record for record in context.job.records if record.check in state.works[context.job.subject].checks]
     own = list(dict.fromkeys(own))
     return {
         "unit": unit,
@@ -81,4 +81,9 @@ PLAN_REVIEWER = Role(
     variables=lambda context: {"notes": excerpts.notes(context)},
     tools=(READ_FILE, _SUBMIT, GIVE_UP),
 )
-REVIEWER = Role(prompt="reviewer", variables=_unit_variables, tools=(READ_FILE, SHELL, LOOK, _SUBMIT, GIVE_UP))
+REVIEWER = Role(
+    prompt="reviewer",
+    variables=_unit_variables,
+    tools=(READ_FILE, SHELL, LOOK, _SUBMIT, GIVE_UP),
+    of_contract=CONTRACT_REVIEWER,
+)

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from makegood.agents.context import JobContext
 from makegood.agents.excerpts import share
-from makegood.agents.role import Arguments, Refusal, Seen, Tool
+from makegood.agents.role import Arguments, Refusal, Tool, ToolResult
 from makegood.checks.native import import_path
 from makegood.core import events as ev
 from makegood.core.text import clip
@@ -35,7 +35,7 @@ def _shell(context: JobContext, arguments: _Shell) -> str:
         tree=context.tree.path,
         seconds=max(1, min(context.bounds.command_seconds, context.seconds_left)),
         frozen=contract.frozen if contract and context.job.role != "architect" else (),
-        env=import_path(context.tree.path) if context.state.foreign else {},
+        env=import_path(context.tree.path) if context.state.policy.project_conventions else {},
         merge_output=True,
     )
     environment = context.services.checker.dependencies.environment(context.tree.path)
@@ -59,10 +59,12 @@ def _can_look(context: JobContext) -> bool:
     return bool(context.state.contract and context.state.contract.web and "browser" in context.services.sandbox.offers)
 
 
-def _look(context: JobContext, arguments: _Look) -> str | Seen:
+def _look(context: JobContext, arguments: _Look) -> str | ToolResult:
     assert context.contract.start
     look = context.services.checker.look(context.tree.path, context.contract.start, arguments.path, arguments.steps)
-    return Seen(look.text, context.services.journal.ledger.keep(look.screenshot)) if look.screenshot else look.text
+    return (
+        ToolResult(look.text, images=(context.services.ledger.keep(look.screenshot),)) if look.screenshot else look.text
+    )
 
 
 SHELL = Tool(

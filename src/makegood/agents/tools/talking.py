@@ -36,8 +36,8 @@ class _GiveUp(Arguments):
 def put_to_operator(context: JobContext, questions: Sequence[Question]) -> str | Suspended:
     """The answers, verbatim; or the job's suspension, if this call has not been answered yet."""
     key = str(len(context.transcript.messages))
-    with context.services.journal.reading() as state:
-        asked = [asking for asking in state.askings if (asking.asker, asking.key) == (context.job.id, key)]
+    state = context.state
+    asked = [asking for asking in state.askings if (asking.asker, asking.key) == (context.job.id, key)]
     if not asked:
         return Suspended(tuple(questions), key)
     return "\n\n".join(f"You asked: {asking.question.text}\nThe operator said: {asking.answer}" for asking in asked)

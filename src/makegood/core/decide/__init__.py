@@ -9,8 +9,10 @@ from collections.abc import Callable, Iterator
 
 from makegood.core import events as ev
 from makegood.core.decide import contract, executing, finishing, intake, planning
-from makegood.core.decide.actions import Action, stop
+from makegood.core.decide.actions import Action, job, stop
+from makegood.core.job_kinds import JOB_KINDS, named
 from makegood.core.jobs import Job
+from makegood.core.plan import ROOT
 from makegood.core.stages import MOVES, Stage, Stop
 from makegood.core.state import State
 from makegood.core.text import count, one_line
@@ -37,7 +39,7 @@ def decide(state: State) -> list[ev.Event]:
     if answers := list(_standing_answers(state)):
         return answers
 
-    actions = list(_STEPS[state.stage](state))
+    actions = list(_actions(state))
     if events := [action for action in actions if isinstance(action, ev.Event)]:
         return events
 
@@ -55,6 +57,17 @@ def decide(state: State) -> list[ev.Event]:
 
 def actor_of(state: State, decision: ev.Event) -> str:
     return MOVES[state.stage, decision.to].actor if isinstance(decision, ev.Moved) else "system"
+
+
+def _actions(state: State) -> Iterator[Action]:
+    """A job for the whole project runs alone, before the stage's own steps."""
+    if any(open_job.job.kind.stage for open_job in state.jobs.values()):
+        return
+    for kind in JOB_KINDS.values():
+        if kind.stage == state.stage and not state.jobs and (inputs := named(kind.due)(state)) is not None:
+            yield job(state, kind.name, ROOT, **inputs)
+            return
+    yield from _STEPS[state.stage](state)
 
 
 def _standing_answers(state: State) -> Iterator[ev.Event]:

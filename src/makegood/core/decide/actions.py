@@ -5,24 +5,27 @@ from typing import Any
 
 from makegood.core import events as ev
 from makegood.core.errors import RESUME, Mechanism
-from makegood.core.jobs import Job, Role
+from makegood.core.job_kinds import JOB_KINDS
+from makegood.core.jobs import Job
 from makegood.core.stages import Stop
 from makegood.core.state import State
 from makegood.core.text import count, one_line
 
 Action = ev.Event | Job | Stop
+Inputs = dict[str, Any]  # a job's fields, by name
 
 
 def stop(state: State, mechanism: Mechanism, sentence: str, next: str = RESUME) -> Stop:
     return Stop(stage=state.stage, mechanism=mechanism, sentence=sentence, next=next)
 
 
-def is_open(state: State, role: Role, subject: str) -> bool:
+def is_open(state: State, role: str, subject: str) -> bool:
     return f"{role}/{subject}/{state.numbers[role, subject]}" in state.jobs
 
 
-def job(state: State, role: Role, subject: str, **inputs: Any) -> Job | Stop:
+def job(state: State, role: str, subject: str, **inputs: Any) -> Job | Stop:
     """A job, on trunk unless it is given a base; or a stop, if a fresh one has come to nothing already."""
+    assert {"base", "priority", *JOB_KINDS[role].inputs} >= inputs.keys(), f"{role} does not take {list(inputs)}"
     misses = state.misses.get((role, subject), [])
     if len(misses) >= 2:
         sentence = f"The {role} of `{subject}` gave nothing usable in two jobs: {one_line(misses[-1].reason, 400)}"

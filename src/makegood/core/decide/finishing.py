@@ -6,7 +6,7 @@ from makegood.core import events as ev
 from makegood.core import oracle
 from makegood.core.charter import Question
 from makegood.core.checks import Check
-from makegood.core.decide.actions import Action, is_open, job, replan, stop
+from makegood.core.decide.actions import Action, Inputs, is_open, job, replan, stop
 from makegood.core.decide.executing import advance, why_dead
 from makegood.core.errors import RESUME
 from makegood.core.plan import CONTRACT, ROOT
@@ -74,21 +74,29 @@ def _ask_for_verdicts(state: State, checks: list[Check]) -> ev.Asked:
     return ev.Asked(questions=questions, asker=ROOT, key=state.trunk)
 
 
+def judging_due(state: State) -> Inputs | None:
+    """A report stands for its commit: asking again until some judge agrees would prove nothing."""
+    judged = state.report and state.report.commit == state.trunk
+    return None if judged or state.open_disputes else {"records": list(state.final.values())}
+
+
+def delivery_due(state: State) -> Inputs | None:
+    return None if state.open_disputes or _unmet(state) or state.delivered == state.trunk else {}
+
+
 def evaluating(state: State) -> Iterator[Action]:
-    report = state.report
     if state.jobs:
         return
     if state.open_disputes:
         yield ev.Moved(to="integrating")
-    elif not report or report.commit != state.trunk:
-        yield job(state, "evaluator", ROOT, records=list(state.final.values()))
-    elif unmet := [criterion.id for criterion in state.criteria if not oracle.is_met(state, criterion.id)]:
-        # The report stands for its commit: asking again until some judge agrees would prove nothing.
-        reasons = {verdict.criterion: verdict.reason for verdict in report.verdicts}
-        yield from replan(
-            state, {ROOT: [f"The judge refused {id}: {reasons.get(id, 'no verdict')}" for id in unmet]}, unmet
-        )
-    elif state.delivered != state.trunk:
-        yield job(state, "deliver", ROOT)
-    else:
+    elif unmet := _unmet(state):
+        assert state.report
+        reasons = {verdict.criterion: verdict.reason for verdict in state.report.verdicts}
+        failures = [f"The judge refused {id}: {reasons.get(id, 'no verdict')}" for id in unmet]
+        yield from replan(state, {ROOT: failures}, unmet)
+    elif state.delivered == state.trunk:
         yield ev.Moved(to="completed")
+
+
+def _unmet(state: State) -> list[str]:
+    return [criterion.id for criterion in state.criteria if not oracle.is_met(state, criterion.id)]

@@ -6,8 +6,10 @@ from makegood.core import events as ev
 from makegood.core.events import Entry
 from makegood.core.fold import building, contract, operator, planning
 from makegood.core.fold.outcomes import end_job
+from makegood.core.job_kinds import named
 from makegood.core.jobs import Job
 from makegood.core.messages import Spend
+from makegood.core.policy import policy_for
 from makegood.core.stages import MOVES
 from makegood.core.state import Asking, Fault, OpenJob, State, Transition
 
@@ -34,7 +36,8 @@ def _begin(entry: Entry) -> State:
         makegood=event.makegood,
         seq=entry.seq,
         time=entry.time,
-        ground=event.ground,
+        base_project=event.base_project,
+        policy=event.policy or policy_for(event.base_project),
         memory=event.memory,
         waived=frozenset(event.retired),
     )
@@ -81,7 +84,7 @@ def _control(state: State, entry: Entry) -> None:
         case ev.JobEnded():
             if open_job := state.current(entry.job, event.delivery):
                 del state.jobs[open_job.job.id]
-                end_job(state, open_job.job, event.outcome, entry.seq)
+                end_job(state, open_job.job, event.outcome)
         case ev.Asked():
             _ask(state, event)
         case ev.Moved():
@@ -121,12 +124,8 @@ def _control(state: State, entry: Entry) -> None:
 def _order(state: State, job: Job, seq: int) -> None:
     state.jobs[job.id] = OpenJob(job, seq)
     state.numbers[job.role, job.subject] = job.number
-    if job.role == "planner" and job.subject not in state.plan.levels:
-        state.planning.splits += 1
-    elif contract.is_drafting(job):
-        contract.begin(state)
-    elif building.is_step(job):
-        building.begin(state, job)
+    if job.kind.begins:
+        named(job.kind.begins)(state, job)
 
 
 def _take_back(state: State, job: str | None, event: ev.JobReturned) -> None:

@@ -7,12 +7,8 @@ from makegood.core import oracle
 from makegood.core.checks import Record
 from makegood.core.jobs import Blocked, Built, Checked, Disputed, Job, Outcome, Reviewed, Unfinished
 from makegood.core.levels import why_not_block
-from makegood.core.plan import CONTRACT, ROOT
+from makegood.core.plan import ROOT
 from makegood.core.state import Dispute, Fault, State, Work
-
-
-def is_step(job: Job) -> bool:
-    return job.role in ("builder", "integrator", "gate", "reviewer", "merge") and job.subject != CONTRACT
 
 
 def begin(state: State, job: Job) -> None:
@@ -20,34 +16,25 @@ def begin(state: State, job: Job) -> None:
         state.works[address].busy = True
     for queued in job.behind:
         state.works[queued.address].batches += (job.id,)
-    if job.role in ("builder", "integrator"):
-        state.works[job.subject].inherited = frozenset(state.green)
 
 
-def end(state: State, job: Job, outcome: Outcome) -> None:
-    works = [state.works[address] for address in job.subjects]
-    for work in works:
-        work.busy = False
-    work = works[0]
-    if job.role in ("builder", "integrator"):
-        _end_building(state, job, work, outcome)
-        return
+def begin_building(state: State, job: Job) -> None:
+    begin(state, job)
+    state.works[job.subject].inherited = frozenset(state.green)
+
+
+def gated(state: State, job: Job, outcome: Checked) -> None:
+    [work] = _freed(state, job)
+    if outcome.passed:
+        work.step, work.records = "review", outcome.records
+    else:
+        _send_back(state, job, outcome)
+        work.failures += 1
+
+
+def reviewed(state: State, job: Job, outcome: Outcome) -> None:
+    [work] = _freed(state, job)
     match outcome:
-        case Checked(passed=True) if job.role == "gate":
-            work.step, work.records = "review", outcome.records
-        case Checked(passed=True):
-            for work in works:
-                work.step, work.landing = "land", outcome
-        case Checked() if job.behind:
-            for work in works:
-                work.alone = True
-        case Checked():
-            # It passed on its own base. That trunk moved under it is no fault of its builder's.
-            overtaken = job.role == "merge" and job.base != work.base
-            work.step, work.notes = "build", outcome.faults
-            work.records = tuple(record for record in outcome.records if not record.passed)
-            work.failures += not overtaken
-            state.faults.append(Fault(state.stage, job.id, f"{job.role}_failed", " ".join(failures_in(outcome))))
         case Reviewed(approve=True):
             work.step, work.review, work.alone = "merge", outcome, False
         case Reviewed():
@@ -56,8 +43,34 @@ def end(state: State, job: Job, outcome: Outcome) -> None:
             state.faults.append(Fault(state.stage, job.id, "review_refused", " ".join(outcome.findings)))
 
 
-def _end_building(state: State, job: Job, work: Work, outcome: Outcome) -> None:
-    assert isinstance(outcome, Built | Disputed | Blocked | Unfinished)
+def merged(state: State, job: Job, outcome: Checked) -> None:
+    for work in _freed(state, job):
+        if outcome.passed:
+            work.step, work.landing = "land", outcome
+        elif job.behind:
+            work.alone = True
+        else:
+            _send_back(state, job, outcome)
+            # It passed on its own base. That trunk moved under it is no fault of its builder's.
+            work.failures += job.base == work.base
+
+
+def _freed(state: State, job: Job) -> list[Work]:
+    works = [state.works[address] for address in job.subjects]
+    for work in works:
+        work.busy = False
+    return works
+
+
+def _send_back(state: State, job: Job, outcome: Checked) -> None:
+    work = state.works[job.subject]
+    work.step, work.notes = "build", outcome.faults
+    work.records = tuple(record for record in outcome.records if not record.passed)
+    state.faults.append(Fault(state.stage, job.id, f"{job.role}_failed", " ".join(failures_in(outcome))))
+
+
+def built(state: State, job: Job, outcome: Built | Disputed | Blocked | Unfinished) -> None:
+    [work] = _freed(state, job)
     if outcome.commit:
         work.commit, work.base = outcome.commit, job.base
     match outcome:

@@ -10,15 +10,11 @@ from makegood.core.plan import CONTRACT
 from makegood.core.state import Dispute, Drafting, Fault, State
 
 
-def is_drafting(job: Job) -> bool:
-    return job.subject == CONTRACT and job.role != "prove"
-
-
 def answers_a_builder(state: State) -> bool:
     return bool(state.drafting and state.drafting.dispute and state.drafting.dispute.by == "builder")
 
 
-def begin(state: State) -> None:
+def begin(state: State, job: Job) -> None:
     state.drafting = state.drafting or Drafting(dispute=state.open_disputes[0])
     state.drafting.busy = True
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from makegood.core import events as ev
-from makegood.core.jobs import LENSES, Outcome, Planned, Unfinished
+from makegood.core.jobs import LENSES, Job, Outcome, Planned, Reviewed, Unfinished
 from makegood.core.levels import level_meant
 from makegood.core.plan import ROOT, Unit, address_of
 from makegood.core.state import Fault, State, Work
@@ -11,8 +11,19 @@ from makegood.core.state import Fault, State, Work
 _PARENT_CHANGED = "The unit that these belong to was changed. Bring them into line with it as it now stands."
 
 
-def end(state: State, parent: str, outcome: Outcome) -> None:
+def begin(state: State, job: Job) -> None:
+    state.planning.splits += job.subject not in state.plan.levels
+
+
+def take_verdict(state: State, job: Job, outcome: Outcome) -> None:
     planning = state.planning
+    if isinstance(outcome, Reviewed):
+        planning.verdicts[job.subject], planning.no_panel = outcome, None
+        planning.lenses_due = tuple(lens for lens in planning.lenses_due if lens != job.subject)
+
+
+def end(state: State, job: Job, outcome: Outcome) -> None:
+    planning, parent = state.planning, job.subject
     asked = planning.due.pop(parent)
     if isinstance(outcome, Planned):
         _place(state, parent, outcome.units, outcome.named)

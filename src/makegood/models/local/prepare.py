@@ -6,7 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from makegood.core.errors import UsageError
-from makegood.core.settings import MODEL_ROLES, ModelSettings
+from makegood.core.job_kinds import MODEL_ROLES
+from makegood.core.settings import ModelSettings
 from makegood.models.local import catalog, hub
 from makegood.models.local.catalog import LOCAL, Listing, is_local, listing_of, target_of
 from makegood.models.local.install import require_engine

@@ -7,7 +7,6 @@ from functools import partial
 
 from makegood.agents.context import RunServices
 from makegood.agents.outside import probe_agent
-from makegood.agents.outside.program import find_program
 from makegood.agents.recorder import JobRecorder
 from makegood.agents.role import Suspended
 from makegood.core import events as ev
@@ -113,7 +112,7 @@ class JoinedRun:
         if lacking := services.sandbox.lacks(needs.sandbox):
             raise Halt("sandbox_lacks", f"Its sandbox no longer has {' or '.join(sorted(lacking))}.")
         with agreed_versions(self._project, self._journal):
-            return carry_out(services, open_job.job)
+            return carry_out(services, self._journal.snapshot(), open_job.job)
 
     def _open(self) -> RunServices:
         project, settings = self._project, self._journal.state.terms.settings
@@ -131,12 +130,8 @@ class JoinedRun:
         settings = self._journal.state.terms.settings
         for name in self._unproved(needs):
             if name != needs.agent:
-                services.gateway.probe(name, JobRecorder(self._journal, Transcript(self._journal, job)))
+                services.gateway.probe(name, JobRecorder(Transcript(self._journal, job)))
             else:
-                try:
-                    find_program(name)
-                except UsageError as error:
-                    raise Halt("provider_refused", str(error)) from error
                 probe_agent(name, services.sandbox, settings, services.trees, services.stop)
             self._proved.add(name)
 

@@ -6,12 +6,8 @@ from dataclasses import dataclass
 from makegood.core import oracle
 from makegood.core.checks import Check
 from makegood.core.jobs import Job
-from makegood.core.settings import MODEL_ROLES
 from makegood.core.state import State
 from makegood.models.local import is_local
-
-# The interviewer's charter settles the equipment, and the other two read or write the operator's own machine.
-_AT_HOME = ("interviewer", "survey", "deliver")
 
 
 @dataclass(frozen=True)
@@ -24,22 +20,22 @@ class Needs:
 
 def needs_of(state: State, job: Job) -> Needs:
     settings = state.terms.settings.models
-    talks = job.role in MODEL_ROLES
+    talks = job.kind.by_model
     named = (settings.for_role(job.role, retrying=job.attempt > 1), settings.fallback) if talks else ()
     models = tuple(filter(None, named))
     agent = settings.agent_for(job.role) if talks else None
-    at_home = job.role in _AT_HOME or any(is_local(name, settings) for name in models)
+    at_home = job.kind.at_home or any(is_local(name, settings) for name in models)
     return Needs(frozenset(_of_sandbox(state, job) | ({"loopback"} if agent else set())), models, agent, at_home)
 
 
 def _of_sandbox(state: State, job: Job) -> set[str]:
-    match job.role:
-        case "architect" | "evaluator":  # they are told what the run's equipment offers, and may use any of it
+    match job.kind.needs:
+        case "offers":  # they are told what the run's equipment offers, and may use any of it
             asked = {need for criterion in state.criteria for need in criterion.needs}
             return {*state.equipment.offers, *asked} - state.equipment.lacks.keys()
-        case "builder" | "reviewer" | "integrator":
+        case "final":
             return _of_checks(state, oracle.final_checks(state))
-        case _:
+        case "own":
             return _of_checks(state, (*job.checks, *job.tried))
 
 

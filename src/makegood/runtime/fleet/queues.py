@@ -3,6 +3,7 @@
 Workers that are alike share a pool's queue. Each has one of its own too, for when some of them prove unfit.
 """
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
@@ -11,14 +12,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.exc import SQLAlchemyError
 
-from makegood.runtime.queue import PROTOCOL, dbos_config
 from makegood.store.database import Schema
 from makegood.store.postgres import connect
 
 if TYPE_CHECKING:
-    from dbos import DBOSClient, EnqueueOptions
+    from dbos import DBOSClient, DBOSConfig, EnqueueOptions
 
 _SCHEMA = "makegood_dbos"
+_PROTOCOL = "1"  # DBOS would otherwise hash our source, and strand the jobs of any other version
 _WORKFLOW = "ticket"
 _POLL_SECONDS = 0.2
 
@@ -47,7 +48,7 @@ class Queues:
         return DBOSClient(
             system_database_engine=self._engine,
             dbos_system_schema=_SCHEMA,
-            serializer=dbos_config()["serializer"],  # type: ignore[arg-type]
+            serializer=_dbos_config()["serializer"],  # type: ignore[arg-type]
             application_name="makegood",
             retry_connection_errors=False,
         )
@@ -58,7 +59,7 @@ class Queues:
         id = f"{self._id}:{self._sendings}"
         options: EnqueueOptions = {"queue_name": queue, "workflow_name": _WORKFLOW, "workflow_id": id}
         with suppress(SQLAlchemyError):
-            self._client.enqueue({**options, "app_version": PROTOCOL, "priority": priority}, *ticket)
+            self._client.enqueue({**options, "app_version": _PROTOCOL, "priority": priority}, *ticket)
         return id
 
     def holds(self, id: str) -> bool:
@@ -84,7 +85,7 @@ class Queues:
     def listening(self, pool: str, slots: int, take: Callable[[Ticket], None]) -> Iterator[None]:
         from dbos import DBOS
 
-        config = dbos_config()
+        config = _dbos_config()
         config["system_database_engine"], config["dbos_system_schema"] = self._engine, _SCHEMA
         config["executor_id"], config["use_listen_notify"] = self._id, False
         DBOS(config=config)
@@ -103,3 +104,12 @@ class Queues:
             DBOS.destroy(destroy_registry=True)
             self.forget([self._id])
             self._engine.dispose()
+
+
+def _dbos_config() -> "DBOSConfig":
+    from dbos import DBOSPortableJSONSerializer
+
+    # Its own handler would keep the standard error of the first run, which may since have been closed.
+    logging.getLogger("dbos").handlers[:] = [logging.NullHandler()]
+    serializer = DBOSPortableJSONSerializer()
+    return {"name": "makegood", "application_version": _PROTOCOL, "serializer": serializer, "log_level": "CRITICAL"}

@@ -1,0 +1,111 @@
+"""The usual speaker in a conversation: a model that is offered the role's tools, and calls them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from makegood.agents import condensing
+from makegood.agents.loop import Conversation, Tools
+from makegood.agents.repeats import Repeats
+from makegood.agents.role import Ending, Tool, ToolResult
+from makegood.core import events as ev
+from makegood.core.jobs import Unfinished
+from makegood.core.messages import Call, Prompt, Reply, Result
+from makegood.core.text import one_line
+from makegood.git.process import GitError
+from makegood.models import Overflow
+from makegood.store.room import require_room
+
+_TOO_LONG = "its conversation does not fit, even condensed. Raise bounds.context_tokens, or the model's window"
+
+
+class ToolModel:
+    def __init__(self, conversation: Conversation, more_tools: tuple[Tool[Any], ...] = ()) -> None:
+        self.conversation = conversation
+        self.context = context = conversation.context
+        self.transcript = context.transcript
+        self._tools = (*conversation.role.tools, *more_tools)
+        self._repeats = Repeats(context.bounds.repeats, context.services.repo.tree_of)
+
+    def open(self) -> None:
+        self.conversation.brief()
+
+    def close(self) -> None:
+        """It holds nothing open."""
+
+    def calls(self) -> Sequence[Call]:
+        self._repeats.read(self.transcript)
+        return self.transcript.unanswered()
+
+    def tools(self) -> Tools:
+        return self._offered(self.transcript.turns)
+
+    def hear(self, call: Call, result: ToolResult | Ending, seconds: float) -> Ending | None:
+        if not isinstance(result, ToolResult):
+            return result
+        writes = result.status != "not_offered" and any(t.writes and t.name == call.name for t in self._tools)
+        snapshot, note = self._store_files() if writes else (None, "")
+        require_room(self.context.services.trees)  # the call is made again later, rather than blamed for a full disk
+        told = Result(call=call.id, name=call.name, text=result.text + note, images=result.images, status=result.status)
+        self.transcript.add(told, snapshot=snapshot, seconds=seconds)
+        return None
+
+    def speak(self) -> Unfinished | None:
+        conversation = self.conversation
+        self._repeats.read(self.transcript)
+        if self._repeats.hopeless:
+            return conversation.unfinished("repeats", "it went in circles")
+        if ending := conversation.out_of_turns():
+            return ending
+        return conversation.out_of_time() if self.context.seconds_left <= 0 else self.next_reply()
+
+    def next_reply(self) -> Unfinished | None:
+        require_room(self.context.services.trees)
+        tools = self._offered(self.transcript.turns + 1)
+        self._nudge(tools)
+        self.conversation.pass_on_steers()
+        specs, limit = tuple(tool.spec for tool in tools.values()), self.context.context_tokens
+        while request := condensing.fit(self.transcript, specs, limit):
+            try:
+                answer = self.conversation.ask(request, self.context.seconds_left)
+            except Overflow as overflow:
+                limit = condensing.shrink(request, overflow.window)
+            else:
+                return answer if isinstance(answer, Unfinished) else None
+        return self.conversation.unfinished("context", _TOO_LONG)
+
+    def _offered(self, turn: int) -> Tools:
+        """What the reply of this turn, counted from 1, may call."""
+        return {
+            tool.name: tool
+            for tool in self._tools
+            if tool.offered(self.context)
+            and (tool.ends or (turn < self.conversation.turns and tool.name not in self._repeats.withdrawn))
+        }
+
+    def _store_files(self) -> tuple[str | None, str]:
+        """Files that cannot be stored would stop the run at this call after every resume, so they are given up."""
+        try:
+            require_room(self.context.services.trees)
+            return self.context.tree.snapshot(), ""
+        except (OSError, GitError) as error:
+            self.context.undo()
+            require_room(self.context.services.trees)
+            reason = one_line(getattr(error, "strerror", None) or str(error))
+            self.transcript.write(ev.Absorbed(mechanism="files_undone", evidence=reason))
+            return None, f"\n[The files could not be stored ({reason}), so this call's changes were undone.]"
+
+    def _nudge(self, tools: Tools) -> None:
+        last = self.transcript.messages[-1]
+        if isinstance(last, Prompt) and len(self.transcript.messages) > 1:
+            return  # it was nudged before a stop
+        enders = " or ".join(f"`{tool.name}`" for tool in tools.values() if tool.ends)
+        nudges = []
+        if isinstance(last, Reply):
+            nudges.append(f"Nobody reads plain replies here. Call a tool; when you have finished, call {enders}.")
+        if nudge := self._repeats.nudge:
+            nudges.append(nudge)
+            self.transcript.write(ev.Absorbed(mechanism="repeat", evidence=nudge))
+        if self.transcript.turns + 1 == self.conversation.turns:
+            nudges.append(f"This is your last turn. Call {enders} now, with what you have.")
+        if nudges:
+            self.transcript.add(Prompt(text=" ".join(nudges)))
