@@ -23,8 +23,9 @@ from pathlib import Path
 import httpx2
 
 from makegood.core.settings import ModelSettings, SandboxSettings
+from makegood.ecosystems.registry import open_sandbox
 from makegood.models import local
-from makegood.sandbox import Command, open_sandbox
+from makegood.sandbox import Command
 
 BRIEFS = tomllib.loads(Path(__file__).with_name("briefs.toml").read_text(encoding="utf-8"))
 OUTCOMES = ("right", "wrongly done", "stopped")

@@ -7,9 +7,10 @@ import pytest
 from makegood.checks import Checker
 from makegood.core.checks import Check, Contract
 from makegood.core.settings import ProjectSettings, SandboxSettings
+from makegood.ecosystems.dependencies import Dependencies
+from makegood.ecosystems.files import Files
+from makegood.ecosystems.registry import FILE_CONVENTIONS, needs_of, open_sandbox
 from makegood.git import Repo
-from makegood.packages import Dependencies, Files
-from makegood.sandbox import open_sandbox
 
 
 class Project:
@@ -18,7 +19,7 @@ class Project:
     def __init__(self, sandbox, folder):
         self.sandbox = sandbox
         self.folder = folder
-        self.repo = Repo.open(folder / "repo")
+        self.repo = Repo.open(folder / "repo", FILE_CONVENTIONS)
         self.blobs = {}
         self.stop = threading.Event()
         self.checker = self.new_checker(60)
@@ -51,7 +52,7 @@ class Project:
         """Run one check on a skeleton of `files`, after a builder wrote `work`."""
         contract = self.contract(files, start, **fields)
         [check] = contract.checks
-        if lacking := check.needs - self.sandbox.offers:
+        if lacking := set(needs_of(check)) - self.sandbox.offers:
             pytest.skip(f"this sandbox has no {' or '.join(sorted(lacking))}")
         commit = self.commit(work, contract.skeleton) if work else contract.skeleton
         record = self.checker.run(check, commit, contract, expected=expected, retry=False)
@@ -59,7 +60,7 @@ class Project:
         for private in (
             str(self.folder),
             "site-packages",
-            "checks/inside",
+            "/inside/",
             "/lib/python",
             "node:internal",
             "INTERNALERROR",

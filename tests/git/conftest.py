@@ -1,11 +1,12 @@
 import pytest
 
+from makegood.ecosystems.registry import FILE_CONVENTIONS
 from makegood.git import Repo
 
 
 @pytest.fixture
 def repo(tmp_path):
-    return Repo.open(tmp_path / "my projéct" / ".makegood" / "repo")
+    return Repo.open(tmp_path / "my projéct" / ".makegood" / "repo", FILE_CONVENTIONS)
 
 
 @pytest.fixture

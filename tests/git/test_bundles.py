@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 
 from makegood.core import events as ev
+from makegood.ecosystems.registry import FILE_CONVENTIONS
 from makegood.git import Repo
 from makegood.git.bundles import BundleSync
 from makegood.git.process import git
@@ -20,7 +21,7 @@ def ledger(database):
 
 
 def elsewhere(folder, ledger):
-    other = Repo.open(folder)
+    other = Repo.open(folder, FILE_CONVENTIONS)
     other.objects.fetch = BundleSync(other.objects, ledger).fetch
     return other
 

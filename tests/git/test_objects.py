@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from makegood.ecosystems.registry import FILE_CONVENTIONS
 from makegood.git import Repo, process
 from makegood.git.trees import FILE, LINK, PROGRAM, SUBMODULE, TreeEntry
 
@@ -49,7 +50,7 @@ def test_any_changes_give_the_tree_that_git_would_write(repo):
         commit = objects.revise(commit, changes, "Change")
 
         assert repo.tree_of(commit) == expected
-        assert repo.files(commit) == Repo.open(repo.path).files(commit)
+        assert repo.files(commit) == Repo.open(repo.path, FILE_CONVENTIONS).files(commit)
     process.git(repo.path, "fsck", "--strict", commit)
 
 
@@ -63,7 +64,7 @@ def test_the_names_that_git_keeps_out_of_a_tree_are_kept_out(repo, mode):
 def test_packed_objects_and_large_files_are_left_to_git(repo, make, tmp_path, monkeypatch):
     commit = make({"deep/a": b"1", "deep/b": b"2"})
     pack = process.git(repo.path, "pack-objects", "--revs", "--stdout", stdin=f"{commit}\n".encode()).stdout
-    other = Repo.open(tmp_path / "other")
+    other = Repo.open(tmp_path / "other", FILE_CONVENTIONS)
     process.git(other.path, "index-pack", "--stdin", stdin=pack)
     monkeypatch.setattr("makegood.git.objects._LARGE_BYTES", 2)
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from makegood.ecosystems.registry import FILE_CONVENTIONS
 from makegood.git import Repo, process
 
 ODD = ["a b.txt", "é/ü.txt", "line\nbreak", "-rf", "*.py", "[x]", ":(top)x", 'q"\\uote', "tab\there"]
@@ -15,12 +16,12 @@ def test_the_empty_commit_is_the_same_whatever_the_users_git_says(repo, tmp_path
     monkeypatch.setenv("HOME", str(tmp_path))
     for name in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_AUTHOR_NAME", "GIT_CONFIG_COUNT"):
         monkeypatch.setenv(name, "/nowhere")
-    assert Repo.open(tmp_path / "other").empty_commit() == repo.empty_commit()
+    assert Repo.open(tmp_path / "other", FILE_CONVENTIONS).empty_commit() == repo.empty_commit()
 
 
 def test_a_half_made_repository_is_finished(tmp_path):
     (tmp_path / "objects").mkdir()
-    repo = Repo.open(tmp_path)
+    repo = Repo.open(tmp_path, FILE_CONVENTIONS)
     assert repo.files(repo.empty_commit()) == {}
 
 
@@ -92,7 +93,7 @@ def test_a_new_mode_merges_with_new_content(repo, make, tmp_path):
 
 def test_many_threads_share_a_repository(repo):
     def work(number):
-        own = Repo.open(repo.path)
+        own = Repo.open(repo.path, FILE_CONVENTIONS)
         return repo.read(own.with_files(own.empty_commit(), {"same": b"x", "n": b"%d" % number}), "n")
 
     with ThreadPoolExecutor(8) as pool:
@@ -102,7 +103,7 @@ def test_many_threads_share_a_repository(repo):
 def test_git_gc_drops_no_commit(repo, make):
     commit = make({"a": b"paid"})
     subprocess.run(["git", f"--git-dir={repo.path}", "gc", "--prune=now"], capture_output=True)
-    assert Repo.open(repo.path).read(commit, "a") == b"paid"
+    assert Repo.open(repo.path, FILE_CONVENTIONS).read(commit, "a") == b"paid"
 
 
 @pytest.mark.skipif(not os.access("/dev/full", os.W_OK), reason="needs /dev/full")

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from makegood.ecosystems.registry import FILE_CONVENTIONS
 from makegood.git import Repo
 
 
@@ -82,7 +83,7 @@ def test_leftovers_and_locked_folders_are_removed(repo, tmp_path):
 
 
 def test_a_tree_is_used_again_with_no_trace_of_its_last_use(tmp_path):
-    repo = Repo.open(tmp_path / "repo", tmp_path / "spares")
+    repo = Repo.open(tmp_path / "repo", FILE_CONVENTIONS, tmp_path / "spares")
     files = dict.fromkeys(["same", "a/edited", "a/locked", "b/replaced", "old", "newer"], b"first")
     first = repo.with_files(repo.empty_commit(), files)
     second = repo.with_files(first, {"old": None, "newer": b"second"})
@@ -117,7 +118,7 @@ def test_an_agent_cannot_write_the_settings_of_a_later_run(repo, make, tmp_path)
 
 def test_an_edit_too_quick_for_the_disks_clock_does_not_reach_the_next_user(tmp_path, monkeypatch):
     monkeypatch.setattr("makegood.git.checkouts.stamp_of", lambda status: (status.st_ino, status.st_mode, 0, 0, 2**62))
-    repo = Repo.open(tmp_path / "repo", tmp_path / "spares")
+    repo = Repo.open(tmp_path / "repo", FILE_CONVENTIONS, tmp_path / "spares")
     commit = repo.with_files(repo.empty_commit(), {"edited": b"first", "same": b"first"})
     with repo.work_tree(commit, tmp_path / "one") as tree:
         (tree.path / "edited").write_bytes(b"other")
@@ -130,7 +131,7 @@ def test_an_edit_too_quick_for_the_disks_clock_does_not_reach_the_next_user(tmp_
 
 @pytest.mark.parametrize("linked", [False, True])
 def test_a_tree_that_was_taken_away_is_not_used_again(tmp_path, linked):
-    repo = Repo.open(tmp_path / "repo", tmp_path / "spares")
+    repo = Repo.open(tmp_path / "repo", FILE_CONVENTIONS, tmp_path / "spares")
     with repo.work_tree(repo.with_files(repo.empty_commit(), {"a": b"1"}), tmp_path / "one") as tree:
         moved = tree.path.rename(tmp_path / "moved")
         if linked:

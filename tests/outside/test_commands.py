@@ -10,10 +10,11 @@ from makegood.agents.outside import probe_agent, process
 from makegood.agents.outside.program import find_program
 from makegood.core.errors import Halt
 from makegood.core.settings import ModelSettings, SandboxSettings, Settings
+from makegood.ecosystems.registry import open_sandbox
 from makegood.runtime.doctor import examine
 from makegood.runtime.project import Project
 from makegood.runtime.runs import Options
-from makegood.sandbox import Command, open_sandbox
+from makegood.sandbox import Command
 
 
 @pytest.fixture(scope="module")

@@ -6,10 +6,12 @@ import pytest
 from support.registry import Registry
 
 from makegood.core.settings import ProjectSettings, SandboxSettings
-from makegood.packages import Dependencies, Files
-from makegood.sandbox import Command, open_sandbox
+from makegood.ecosystems.dependencies import Dependencies
+from makegood.ecosystems.files import Files
+from makegood.ecosystems.registry import VOCABULARY, open_sandbox
+from makegood.sandbox import Command
+from makegood.sandbox.backend import Unusable
 from makegood.sandbox.backends import LINUX_BACKENDS, prove
-from makegood.sandbox.linux import Unusable
 
 
 class Checkout:
@@ -32,7 +34,7 @@ class Checkout:
         return (self.tree / name).read_text()
 
     def add(self, python=(), npm=(), **options):
-        return self.dependencies.add(self.tree, python, npm, **options)
+        return self.dependencies.add(self.tree, {"python": python, "npm": npm}, **options)
 
     @property
     def environment(self):
@@ -63,7 +65,11 @@ def sandbox_on(tmp_path_factory):
     @functools.cache
     def sandbox_on(backend):
         try:
-            return prove(LINUX_BACKENDS[backend](), settings, scratch) if backend else open_sandbox(settings, scratch)
+            return (
+                prove(LINUX_BACKENDS[backend](), settings, scratch, VOCABULARY)
+                if backend
+                else open_sandbox(settings, scratch)
+            )
         except Unusable as reason:
             pytest.skip(f"{backend}: {reason}")
 

@@ -3,15 +3,24 @@ from textwrap import dedent
 
 import pytest
 
+from makegood.ecosystems import dependencies
+from makegood.ecosystems.declared import Declared, Unavailable
+from makegood.ecosystems.files import Files
+from makegood.ecosystems.javascript.manifests import npm_requirement
+from makegood.ecosystems.permission import forbidding_words
+from makegood.ecosystems.python.declaring import declaring
+from makegood.ecosystems.python.requirements import python_requirement
+from makegood.ecosystems.registry import FILE_CONVENTIONS, PACKAGE_MANAGERS
 from makegood.git import Repo
-from makegood.packages import Files, Unavailable, forbidding_words
-from makegood.packages.declared import npm_requirement, python_requirement
-from makegood.packages.declaring import declaring
-from makegood.packages.manifests import read_declared
 
 
 def files(texts):
     return Files((), lambda name: None).edited({name: dedent(text) for name, text in texts.items()})
+
+
+def read_declared(project):
+    each = dependencies.read_declared(project).values()
+    return Declared([r for one in each for r in one.requirements], [fault for one in each for fault in one.faults])
 
 
 PYPROJECT = """
@@ -122,12 +131,12 @@ def test_declaring_a_package_again_keeps_its_extras_and_its_marker(name, text):
     ],
 )
 def test_two_additions_merge_unless_they_disagree(tmp_path, base):
-    repo = Repo.open(tmp_path)
+    repo = Repo.open(tmp_path, FILE_CONVENTIONS)
     start = repo.with_files(repo.empty_commit(), {name: text.encode() for name, text in base.items()})
 
     def adding(name, version):
         edits = declaring(files(base), python_requirement(f"{name}=={version}"), dev=False)
-        edits |= declaring(files(base), npm_requirement(name, version), dev=False)
+        edits |= PACKAGE_MANAGERS["npm"].declare(files(base), npm_requirement(name, version), dev=False)
         return repo.with_files(start, {name: text.encode() for name, text in edits.items()})
 
     merged = repo.merge(start, adding("a", "1"), adding("b", "2"))

@@ -5,7 +5,7 @@ import pytest
 from support.registry import PASSWORD
 
 from makegood.core.errors import Halt
-from makegood.packages import Unavailable
+from makegood.ecosystems.declared import Unavailable
 
 pytestmark = pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
 
@@ -41,7 +41,7 @@ def test_a_package_loads_both_ways_and_its_script_ran_with_no_network(checkout, 
     locked = json.loads(project.read("package-lock.json"))["packages"]
     assert locked["node_modules/held"] == entry
     assert "resolved" not in locked["node_modules/prying"]
-    for file in filter(lambda path: path.is_file(), project.environment.modules.rglob("*")):
+    for file in filter(lambda path: path.is_file(), project.environment.readable[0].rglob("*")):
         assert PASSWORD not in file.read_text()
         assert f":{registry.port}" not in file.read_text()
 

@@ -3,13 +3,14 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from support.registry import PASSWORD, wheel
 
 from makegood.core.errors import Halt
-from makegood.packages import Unavailable
-from makegood.packages.cache import Cache
+from makegood.ecosystems.declared import Unavailable
+from makegood.execution.cache import Cache
 
 PRYING = """
     import json, os, shutil, socket, zipfile
@@ -33,7 +34,7 @@ PRYING = """
 """
 
 
-def backend(code, requires=()):
+def built_by(code, requires=()):
     table = f'[build-system]\nrequires = {list(requires)}\nbuild-backend = "backend"\nbackend-path = ["."]\n'
     return {"pyproject.toml": table, "backend.py": code}
 
@@ -53,7 +54,9 @@ def test_a_package_is_installed_declared_and_read_only(checkout, registry, cache
     assert checkout({"requirements.txt": "Greet\n"}, run="later").sh("greet") == "hello 1.0"
 
     assert PASSWORD not in project.sh("env")
-    for file in filter(lambda path: path.is_file() and not path.is_symlink(), project.environment.virtual.rglob("*")):
+    for file in filter(
+        lambda path: path.is_file() and not path.is_symlink(), Path(project.environment.env["VIRTUAL_ENV"]).rglob("*")
+    ):
         assert PASSWORD.encode() not in file.read_bytes()
         assert f":{registry.port}".encode() not in file.read_bytes()
 
@@ -63,7 +66,7 @@ def test_source_is_built_with_no_network_home_or_login(checkout, registry, tmp_p
     monkeypatch.setenv("HOME", str(tmp_path))
     (private := tmp_path / "diary").write_text("mine")
     registry.wheel("helper", "1.0")
-    files = backend(PRYING.format(port=registry.port, private=str(private)), ["helper"])
+    files = built_by(PRYING.format(port=registry.port, private=str(private)), ["helper"])
     registry.source("prying", "1.0", files | {"prying-1.0-py3-none-any.whl": wheel("prying", "1.0", {})})
     project = checkout({"requirements.txt": "prying\n"}, backend=backend)
     assert json.loads(project.sh("python3 -m prying")) == {"login": False, "network": False, "home": False}
@@ -74,7 +77,7 @@ def test_source_is_built_with_no_network_home_or_login(checkout, registry, tmp_p
     [("absent", "The registry has no absent"), ("faulty", "no compiler here"), ("roaming", "outside the registry")],
 )
 def test_what_cannot_be_had_is_a_message_and_changes_no_file(checkout, registry, name, told):
-    registry.source("faulty", "1.0", backend("raise SystemExit('no compiler here')"))
+    registry.source("faulty", "1.0", built_by("raise SystemExit('no compiler here')"))
     registry.wheel("far", "1.0")
     registry.wheel(
         "roaming", "1.0", requires=[f"far @ http://127.0.0.1:{registry.port}/files/far-1.0-py3-none-any.whl"]
@@ -105,7 +108,7 @@ def test_versions_stay_for_the_run_and_threads_share_one_install(checkout, regis
     registry.wheel("outer", "1.0", requires=["inner"])
     project = checkout({"requirements.txt": "outer\n"})
     with ThreadPoolExecutor(3) as pool:
-        assert len(set(pool.map(lambda _: project.environment.virtual, range(3)))) == 1
+        assert len(set(pool.map(lambda _: project.environment.env["VIRTUAL_ENV"], range(3)))) == 1
     assert registry.requests.count("/simple/outer/") == 1
 
     registry.wheel("inner", "2.0")
@@ -120,7 +123,7 @@ def test_versions_stay_for_the_run_and_threads_share_one_install(checkout, regis
 
 def test_an_install_that_was_killed_is_done_again(registry):
     script = (
-        "import os, threading; from makegood.packages.cache import Cache\n"
+        "import os, threading; from makegood.execution.cache import Cache\n"
         "Cache(threading.Event()).folder('half', lambda to: ((to / 'a').touch(), os.kill(os.getpid(), 9)))"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == -9

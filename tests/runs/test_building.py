@@ -93,12 +93,12 @@ def queue_behind_a_slow_merge(run, monkeypatch, *addresses):
     """The merge of `first` lasts until all of these are approved."""
     merge = gates.merge
 
-    def slow(shop, job):
-        while job.subject == "first" and any(shop.journal.state.works[a].step != "merge" for a in addresses):
-            assert not shop.stop.wait(0.02)
-        return merge(shop, job)
+    def slow(services, state, job):
+        while job.subject == "first" and any(run.state.works[a].step != "merge" for a in addresses):
+            assert not services.stop.wait(0.02)
+        return merge(services, state, job)
 
-    monkeypatch.setitem(gates.BY_ROLE, "merge", slow)
+    monkeypatch.setattr(gates, "merge", slow)
     run.cast["builder/first"] = [builds_its_file]
     for address in addresses:
         run.cast[f"reviewer/{address}/1"] = [once_seen(run, "merge/first/1", story.APPROVE)]

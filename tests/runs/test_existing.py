@@ -29,7 +29,13 @@ def run(run):
 
 def everything_in(folder):
     """But for our own folder, and what a new branch adds."""
-    ours = (".makegood", ".git/objects/pack", ".git/refs/heads/makegood", ".git/logs/refs/heads/makegood")
+    ours = (
+        ".makegood",
+        ".git/makegood",
+        ".git/objects/pack",
+        ".git/refs/heads/makegood",
+        ".git/logs/refs/heads/makegood",
+    )
     files = {str(path.relative_to(folder)): path for path in folder.rglob("*") if path.is_file()}
     return {name: (p.read_bytes(), p.stat().st_mtime_ns) for name, p in files.items() if not name.startswith(ours)}
 

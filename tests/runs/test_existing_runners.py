@@ -12,10 +12,11 @@ from makegood.core.errors import Halt
 from makegood.core.existing import Memory
 from makegood.core.jobs import Job
 from makegood.core.settings import ProjectSettings, SandboxSettings, Settings
+from makegood.ecosystems.dependencies import Dependencies
+from makegood.ecosystems.files import Files
+from makegood.ecosystems.registry import FILE_CONVENTIONS, open_sandbox
 from makegood.git import Repo
-from makegood.packages import Dependencies, Files
 from makegood.runtime.survey import survey
-from makegood.sandbox import open_sandbox
 
 UNITTEST = """import unittest
 import lib
@@ -56,15 +57,17 @@ def sandbox(tmp_path_factory):
 
 def surveyed(sandbox, folder, files, command=None):
     """With a time limit that no suite meets."""
-    repo, stop, project = Repo.open(folder / "repo"), threading.Event(), ProjectSettings(test=command)
+    repo, stop, project = Repo.open(folder / "repo", FILE_CONVENTIONS), threading.Event(), ProjectSettings(test=command)
     base = repo.with_files(repo.empty_commit(), {path: text.encode() for path, text in files.items()})
     dependencies = Dependencies(sandbox, project, Files((), lambda name: None), lambda: False, folder / "run", stop)
     checker = Checker(repo, dependencies, folder / "checks", bytes.decode, 60, stop)
     terms = SimpleNamespace(settings=Settings(project=project))
     state = SimpleNamespace(memory=Memory(), terms=terms, bounds=Bounds(check_seconds=0.01))
-    journal = SimpleNamespace(state=state, ledger=SimpleNamespace(text=str), write=lambda *_: None)
-    shop = SimpleNamespace(repo=repo, checker=checker, journal=journal)
-    return survey(shop, Job(role="survey", subject="root", number=1, base=base)).survey, repo, checker
+    transcript = SimpleNamespace(write=lambda *_: None)
+    services = SimpleNamespace(
+        repo=repo, checker=checker, ledger=SimpleNamespace(text=str), transcript_of=lambda job: transcript
+    )
+    return survey(services, state, Job(role="survey", subject="root", number=1, base=base)).survey, repo, checker
 
 
 @pytest.mark.parametrize(

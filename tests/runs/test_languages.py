@@ -3,7 +3,7 @@ import shutil
 import pytest
 from support import story
 
-from makegood.sandbox import needs
+from makegood.ecosystems.registry import VOCABULARY
 from makegood.views.charter import charter_of
 
 CRITERIA = [{"id": "C1", "text": "Fahrenheit becomes Celsius.", "needs": ["Golang"]}]
@@ -35,7 +35,7 @@ def test_a_go_project_is_built_and_a_renamed_function_is_the_builders_fault(run,
 
 
 def test_intake_names_a_toolchain_that_is_missing(run, monkeypatch):
-    monkeypatch.setitem(needs.PROBES, "go", "false")
+    monkeypatch.setitem(VOCABULARY.probes, "go", "false")
     run.cast["interviewer"] = [story.charter(CRITERIA)]
     run.assert_waits(run.build(yes=False), "needs_approval", "intake")
     assert charter_of(run.state).criteria[0].lacks == ("golang",)

@@ -15,7 +15,7 @@ from makegood.core import events as ev
 from makegood.runtime import runs
 from makegood.runtime.project import Project
 from makegood.sandbox import backends
-from makegood.sandbox.linux import Unusable
+from makegood.sandbox.backend import Unusable
 
 BAD_KEY = error(401, "authentication_error", f"Incorrect API key provided: {KEY}")
 DOWN = error(503, "server_error", "Service unavailable.")

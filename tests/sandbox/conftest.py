@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 
 from makegood.core.settings import SandboxSettings
+from makegood.ecosystems.registry import VOCABULARY
 from makegood.sandbox import Command
+from makegood.sandbox.backend import Unusable
 from makegood.sandbox.backends import LINUX_BACKENDS, prove
-from makegood.sandbox.linux import Unusable
 
 
 @pytest.fixture(scope="session")
@@ -16,7 +17,7 @@ def proved(tmp_path_factory):
     @functools.cache
     def proved(name, **settings):
         try:
-            return prove(LINUX_BACKENDS[name](), SandboxSettings(**settings), scratch)
+            return prove(LINUX_BACKENDS[name](), SandboxSettings(**settings), scratch, VOCABULARY)
         except Unusable as reason:
             pytest.skip(f"{name}: {reason}")
 

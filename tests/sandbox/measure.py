@@ -6,14 +6,15 @@ import tempfile
 from pathlib import Path
 
 from makegood.core.settings import SandboxSettings
+from makegood.ecosystems.registry import VOCABULARY
 from makegood.sandbox import Command
+from makegood.sandbox.backend import Unusable
 from makegood.sandbox.backends import LINUX_BACKENDS, prove
-from makegood.sandbox.linux import Unusable
 
 
 def measure(name, folder):
     before = sum(os.times()[:4])
-    sandbox = prove(LINUX_BACKENDS[name](), SandboxSettings(), folder / "scratch")
+    sandbox = prove(LINUX_BACKENDS[name](), SandboxSettings(), folder / "scratch", VOCABULARY)
     opening = sum(os.times()[:4]) - before
     (folder / "tree").mkdir()
     seconds = [sandbox.run(Command(["true"], folder / "tree", 10)).seconds for _ in range(50)]

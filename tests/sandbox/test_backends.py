@@ -1,4 +1,3 @@
-import dataclasses
 import os
 import shutil
 import subprocess
@@ -9,7 +8,8 @@ import pytest
 
 from makegood.core.errors import Halt
 from makegood.core.settings import SandboxSettings
-from makegood.sandbox import Command, backends, host, install_command, linux, open_sandbox, usage
+from makegood.ecosystems.registry import install_command, open_sandbox
+from makegood.sandbox import Command, backends, host, linux, usage
 from makegood.sandbox.output import relative_to
 from makegood.sandbox.view import View
 
@@ -30,11 +30,13 @@ def test_without_bubblewrap_landlock_is_used(proved, tmp_path, monkeypatch, sh):
     assert sh(sandbox, "python -c 'import pluggy; print(1); import playwright; print(2)'").stdout == "1\n"
 
 
-def test_a_rung_that_does_not_confine_is_never_chosen(tmp_path, monkeypatch, broken_bwrap):
+class ClaimsToConfine(linux.Unconfined):
+    confines = True
+
+
+def test_a_back_end_that_does_not_confine_is_never_chosen(tmp_path, monkeypatch, broken_bwrap):
     for name in ("landlock", "landlock without namespaces"):
-        monkeypatch.setitem(
-            backends.LINUX_BACKENDS, name, lambda: dataclasses.replace(linux.unconfined(), confines=True)
-        )
+        monkeypatch.setitem(backends.LINUX_BACKENDS, name, ClaimsToConfine)
     with pytest.raises(Halt) as raised:
         open_sandbox(SandboxSettings(), tmp_path)
     assert raised.value.mechanism == "sandbox_unavailable"

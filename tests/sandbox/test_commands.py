@@ -110,8 +110,8 @@ import pathlib, sys
 from makegood.sandbox import Command
 from makegood.sandbox import backends
 name, scratch, tree, script = sys.argv[1:]
-backends.PROBES.clear()
-sandbox = backends.prove(backends.LINUX_BACKENDS[name](), backends.SandboxSettings(), pathlib.Path(scratch))
+backend, words = backends.LINUX_BACKENDS[name](), backends.Vocabulary()
+sandbox = backends.prove(backend, backends.SandboxSettings(), pathlib.Path(scratch), words)
 sandbox.run(Command(["sh", "-c", script], pathlib.Path(tree), 100))
 """
     argv = [sys.executable, "-c", code, sandbox.name, tmp_path, tree, FAMILY + "wait"]

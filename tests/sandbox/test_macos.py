@@ -11,7 +11,8 @@ import pytest
 
 from makegood.core.errors import Halt
 from makegood.core.settings import SandboxSettings
-from makegood.sandbox import Command, backends, install_command, macos, open_sandbox
+from makegood.ecosystems.registry import install_command, open_sandbox
+from makegood.sandbox import Command, backends, macos
 from makegood.sandbox.view import Mount
 
 CONFINES_NOTHING = '#!/bin/sh\nwhile [ "$1" = -p ] || [ "$1" = -D ]; do shift 2; done\nexec "$@"\n'
@@ -45,7 +46,7 @@ def test_paths_are_parameters_and_never_change_the_profile():
 
 def test_the_profile_denies_by_default_and_has_no_network_unless_it_is_named(mac):
     view = [Mount(access, Path(path), Path(path)) for access, path in [("read", "/usr"), ("hide", "/usr/me")]]
-    closed, shared = (profile_of(macos.sandbox_exec(), view), profile_of(macos.sandbox_exec_with_loopback(), view))
+    closed, shared = (profile_of(macos.SandboxExec(), view), profile_of(macos.SandboxExecWithLoopback(), view))
 
     assert closed.startswith("(version 1)\n(deny default)\n")
     assert "network" not in closed
@@ -57,7 +58,7 @@ def test_the_profile_denies_by_default_and_has_no_network_unless_it_is_named(mac
 
 
 def profile_of(backend, view):
-    argv = backend.argv(view, Path("/tree"), 3)
+    argv = backend.options(view)
     return argv[argv.index("-p") + 1]
 
 
@@ -108,9 +109,9 @@ def test_a_mac_is_told_to_use_its_own_tools(monkeypatch):
     ],
     ids=["command", "api", "clone"],
 )
-def test_windows_is_pointed_to_wsl(mount):
+def test_windows_is_pointed_to_wsl(entry):
     windows = "import runpy, shutil, subprocess, sys; sys.platform = 'win32'; sys.modules['fcntl'] = None"
-    ended = subprocess.run([sys.executable, "-c", f"{windows}; {mount}", "status"], capture_output=True, text=True)
+    ended = subprocess.run([sys.executable, "-c", f"{windows}; {entry}", "status"], capture_output=True, text=True)
 
     assert ended.returncode
     assert "WSL 2" in ended.stderr.splitlines()[-1] + ended.stderr.splitlines()[0]

@@ -3,13 +3,13 @@
 import pickle
 
 import pytest
-from simulator.simulation import simulate
+from simulator.simulation import Simulation, simulate
 
 from makegood.core import decide as deciding
 from makegood.core import events as ev
 from makegood.core import oracle, plan_rules
 from makegood.core.decide import actions, executing
-from makegood.core.fold import operator, planning
+from makegood.core.fold import fold, operator, planning
 from makegood.core.jobs import Unfinished
 from makegood.core.plan import Plan
 from makegood.core.stages import MOVES
@@ -30,6 +30,17 @@ def test_a_thousand_seeded_runs_hold_every_invariant_and_reach_everything():
         *("existing", "retired", "earlier check amended", "batch passed", "batch failed"),
     ]
     assert [name for name in expected if not seen[name]] == []
+
+
+def test_a_snapshot_is_not_changed_by_later_events():
+    for seed in range(25):
+        first, *later = Simulation(seed).run().ledger
+        state, taken = fold([first]), []
+        for entry in later:
+            fold([entry], state)
+            if isinstance(entry.event, ev.JobOrdered):
+                taken.append((state.snapshot(), pickle.dumps(state)))
+        assert all(snapshot == pickle.loads(then) for snapshot, then in taken)
 
 
 def test_deciding_changes_nothing_and_gives_the_same_answer_twice(monkeypatch):

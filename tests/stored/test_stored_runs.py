@@ -1,6 +1,8 @@
 """Runs that earlier versions stored. Every later version must open them whole, and go on with them."""
 
+import json
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,10 @@ from support import story
 from support.postgres import ask
 
 import makegood
+from makegood.core import events as ev
+from makegood.core.existing import BaseProject
+from makegood.core.fold import fold
+from makegood.core.policy import NEW_PROJECT
 from makegood.runtime.project import Project
 from makegood.store.migrations import FORMAT
 from makegood.store.transcript import Transcript
@@ -58,3 +64,32 @@ def test_an_unfinished_run_goes_on_from_its_last_stored_word(run, number, kind, 
 
     assert run.jobs() == ["probe/root/1", "builder/wear/1", "reviewer/wear/1", "evaluator/root/1"]
     assert (run.folder / "wear.py").read_text() == story.ADVICE
+
+
+def test_a_run_stored_without_a_policy_has_the_one_that_it_ran_by(run):
+    unpack("format-1-finished", run)
+    started = run.entries[0]
+    assert (started.event.policy, run.state.policy) == (None, NEW_PROJECT)
+
+    for ours, delivery in ((True, "main"), (False, "branch")):
+        found = BaseProject(branch="main", ours=ours)
+        policy = fold([replace(started, event=started.event.model_copy(update={"base_project": found}))]).policy
+        assert (policy.survey, policy.skeleton, policy.delivery) == (True, False, delivery)
+        assert policy.project_conventions != ours
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "status"),
+    [
+        ("shell", "Refused: no.", "refused"),
+        ("look", "Refused: look is not on offer.", "not_offered"),
+        ("run_examples", "It gave 3.", "failed"),
+        ("run_examples", "The examples pass.", "ok"),
+    ],
+)
+def test_a_tool_result_stored_without_a_status_gets_one(run, name, text, status):
+    unpack("format-1-unfinished", run)
+    with Project(run.folder).journal() as journal:
+        stored = json.dumps({"kind": "result", "call": "1", "name": name, "text": text}).encode()
+        Transcript(journal, "builder/wear/1").write(ev.Said(message=journal.ledger.keep(stored)))
+        assert Transcript(journal, "builder/wear/1").messages[-1].status == status

@@ -11,7 +11,7 @@ from support import story
 from makegood.cli.app import run as run_command
 from makegood.core.errors import Halt
 from makegood.core.settings import SandboxSettings
-from makegood.sandbox import open_sandbox
+from makegood.ecosystems.registry import open_sandbox
 
 IN_BROWSER = "it must pass a test in a real browser"
 

@@ -1,11 +1,12 @@
 from makegood.core.messages import Call, Prompt, Reply, Result
+from makegood.ecosystems.registry import FILE_CONVENTIONS
 from makegood.git import Repo
 from makegood.views.diff import files_of
 from makegood.views.transcript import turns_of
 
 
 def test_a_diff_names_awkward_files_and_numbers_their_lines(tmp_path):
-    repo = Repo.open(tmp_path / "repo.git")
+    repo = Repo.open(tmp_path / "repo.git", FILE_CONVENTIONS)
     moved = b"one\ntwo\nthree\n"
     old = repo.with_files(repo.empty_commit(), {"a b/é.sql": b"-- one\nkept\n", "was.txt": moved})
     new = repo.with_files(

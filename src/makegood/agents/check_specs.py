@@ -4,30 +4,34 @@ import posixpath
 import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
 from makegood.agents.role import Arguments
 from makegood.core.checks import Check, Origin, is_under
+from makegood.ecosystems import registry
 
 DEFAULT_FROZEN = "acceptance/"
-_RUNS_THROUGH = {"npm": "package.json", "make": "Makefile"}
+_BY_PATH = [name for name, runner in registry.CHECK_KINDS.items() if runner.given == "path"]
+BY_COMMAND = [name for name in registry.CHECK_KINDS if name not in _BY_PATH]
+if TYPE_CHECKING:
+    _Kind = str
+else:
+    _Kind = Literal[(*registry.CHECK_KINDS, "example", "operator")]
 
 
 class CheckSpec(Arguments):
-    kind: Literal["unittest", "pytest", "node", "go", "cargo", "example", "browser", "junit", "operator"]
-    path: str | None = Field(
-        default=None, description="For unittest, pytest, node, go, cargo and browser: the test file."
-    )
-    command: str | None = Field(default=None, description="For example and junit: a shell command.")
+    kind: _Kind
+    path: str | None = Field(default=None, description=f"For {', '.join(_BY_PATH)}: the test file.")
+    command: str | None = Field(default=None, description=f"For example, {', '.join(BY_COMMAND)}: a shell command.")
     stdout: str | None = Field(default=None, description="For example: all that it must print.")
     stdin: str | None = None
     stderr: str | None = None
     exit_code: int = 0
 
     def faults(self, files: Mapping[str, int]) -> Iterator[str]:
-        if self.kind in ("example", "junit"):
+        if self.kind in ("example", *BY_COMMAND):
             if not (self.command or "").strip() or "\0" in (self.command or ""):
                 yield f"A check of kind {self.kind} needs a `command`."
             if self.kind == "example" and self.stdout is None:
@@ -39,7 +43,9 @@ class CheckSpec(Arguments):
                 yield f"There is no file {self.path}. Write it first, and see that git does not ignore it."
 
     def as_check(self, origin: Origin, criterion: str | None = None, frozen: tuple[str, ...] = ()) -> Check:
-        fields = {"example": {"command", "stdout", "stdin", "stderr", "exit_code"}, "junit": {"command"}}
+        fields = {"example": {"command", "stdout", "stdin", "stderr", "exit_code"}} | {
+            name: {"command"} for name in BY_COMMAND
+        }
         given = self.model_dump(include=fields.get(self.kind, set()))
         path = tidy(self.path) if self.path and self.kind not in (*fields, "operator") else None
         return Check(kind=self.kind, origin=origin, criterion=criterion, path=path, frozen=frozen, **given)
@@ -60,7 +66,7 @@ def scripts_behind(command: str, read: Callable[[str], bytes | None]) -> list[st
                 words = shlex.split(part, comments=True)
             except ValueError:
                 words = part.split()
-            for path in (tidy(_RUNS_THROUGH.get(word, word)) for word in words if word.strip()):
+            for path in (tidy(registry.SCRIPT_FILES.get(word, word)) for word in words if word.strip()):
                 if not path.startswith(("/", "..")) and (data := read(path)) is not None:
                     if path not in found:
                         found.append(path)

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from makegood.checks.commands import blame_command
-from makegood.checks.report import only, read_report
-from makegood.checks.workspace import CheckResult, CheckRun, CheckWorkspace
 from makegood.core.text import clip, printable
+from makegood.execution.report import only, read_report
+from makegood.execution.shell import blame_command
+from makegood.execution.workspace import CheckResult, CheckRun, CheckWorkspace
 
 _PORT = re.compile(r"\$(PORT\b|\{PORT\b)")
 
@@ -45,7 +45,7 @@ def look(workspace: CheckWorkspace, tree: Path, start: str, path: str, steps: Se
 
 
 def _run(workspace: CheckWorkspace, script: str, start: str, printed_limit: int, **fields: object) -> CheckResult:
-    result = workspace.result(start, workspace.script(script, start=start, **fields))
+    result = workspace.result(start, workspace.script(f"execution.inside.{script}", start=start, **fields))
     entries = read_report(workspace)
     lines = [entry.detail for entry in only(entries, "seen")]
     if printed := result.output.strip():

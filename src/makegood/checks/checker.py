@@ -8,32 +8,25 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from makegood.checks import apps, baseline, cargo, commands, go, junit, native, suites
-from makegood.checks.checkout import prepare
-from makegood.checks.workspace import CheckResult, CheckRun, CheckWorkspace
-from makegood.core.checks import Check, Contract, Kind, Record
+from makegood.checks import apps, commands, pipeline
+from makegood.core.checks import Check, Contract, Record
 from makegood.core.text import clip, one_line, printable
+from makegood.ecosystems import registry
+from makegood.ecosystems.dependencies import Dependencies
+from makegood.execution.workspace import CheckResult, CheckRun, CheckWorkspace
 from makegood.git import Repo
 from makegood.git.disk import remove
-from makegood.packages import Dependencies
 
 _OUTPUT_LIMIT = 16_000
 _REASON_LIMIT = 500
 _LOOK_SECONDS = 120
 
-_RUNNERS: dict[Kind, Callable[[CheckWorkspace, CheckRun], CheckResult]] = {
-    "unittest": suites.run_python,
-    "pytest": suites.run_python,
-    "browser": suites.run_python,
-    "node": suites.run_node,
-    "go": go.run,
-    "cargo": cargo.run,
-    "junit": junit.run,
+# Every other kind is a test runner's.
+_OWN_KINDS: dict[str, Callable[[CheckWorkspace, CheckRun], CheckResult]] = {
     "example": commands.run_example,
     "command": commands.run_command,
     "readme": commands.find_readme,
     "start": apps.run_start,
-    "suite": baseline.run,
 }
 
 
@@ -67,12 +60,9 @@ class Checker:
         fresh: bool = False,
         retry: bool = True,
     ) -> Record:
-        before, failing, left_out = contract.baseline, frozenset[str](), frozenset[str]()
-        if before and check.kind == "suite":
-            checkout, left_out = baseline.prepare(self._repo, check, commit, before)
-            failing = frozenset(before.failing)
-        else:
-            checkout = prepare(self._repo, check, commit, contract)
+        before = contract.baseline
+        checkout, left_out = pipeline.prepare(self._repo, check, commit, contract)
+        failing = frozenset(before.failing if before and check.kind == "suite" else ())
         proven = any(p.check.id == check.id and not p.broken and p.commit != commit for p in contract.proofs)
         proven |= bool(before and check.path)  # an existing project has no skeleton, so a module may be yet to come
         # Criteria that share a test share its run.
@@ -104,7 +94,8 @@ class Checker:
     def _try(self, check_run: CheckRun, checkout: str, commit: str, *, on_skeleton: bool = False) -> CheckResult:
         seconds = max(self._seconds, check_run.check.seconds)
         # To a test that asks git, the checkout is all committed, and holds nothing of makegood's.
-        head = native.without_settings_copy(self._repo, checkout)
+        ours = [path for path in self._repo.files(checkout) if path.startswith(".makegood-")]
+        head = self._repo.with_files(checkout, dict.fromkeys(ours))
         head = commit if self._repo.tree_of(head) == self._repo.tree_of(commit) else head
         with (
             self._workspace(seconds, check_run.frozen) as workspace,
@@ -115,15 +106,17 @@ class Checker:
                 # A check that never began was not seen to fail.
                 return replace(unequipped, command=check_run.check.command or check_run.check.label, broken=on_skeleton)
             if check_run.check.native:
-                workspace.env |= native.import_path(workspace.tree)
-            return _RUNNERS[check_run.check.kind](workspace, check_run)
+                workspace.env |= registry.project_variables(workspace.tree)
+            return _OWN_KINDS.get(check_run.check.kind, pipeline.run_tests)(workspace, check_run)
 
     @contextmanager
     def _workspace(self, seconds: float, frozen: tuple[str, ...] = ()) -> Iterator[CheckWorkspace]:
         self._scratch.mkdir(parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix="check-", dir=self._scratch)).resolve()
         try:
-            yield CheckWorkspace(self.dependencies, self._stop, seconds, folder, frozen)
+            yield CheckWorkspace(
+                self.dependencies.sandbox, self.dependencies.environment, self._stop, seconds, folder, frozen
+            )
         finally:
             remove(folder)
 

@@ -5,13 +5,10 @@ import re
 from dataclasses import replace
 from itertools import zip_longest
 
-from makegood.checks.workspace import CheckResult, CheckRun, CheckWorkspace
 from makegood.core.text import clip
+from makegood.execution.shell import blame_command
+from makegood.execution.workspace import CheckResult, CheckRun, CheckWorkspace
 
-# The shell that we start calls itself `sh`. A script of the project's has its own name here.
-_SHELL_ERROR = re.compile(
-    r"^sh: (?:-c: )?(?:(?:line )?\d+: )?(.*(?:not found|(?i:syntax error)|unexpected EOF).*)", re.M
-)
 _README = re.compile(r"readme(\.(md|markdown|rst|txt|adoc))?", re.IGNORECASE)
 
 
@@ -48,17 +45,6 @@ def find_readme(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
                 if file.read(100_000).strip():
                     return CheckResult(f"read {path.name}")
     return CheckResult("read README.md", "The project's root has no README.md, or an empty one.")
-
-
-def blame_command(result: CheckResult, check_run: CheckRun) -> CheckResult:
-    """Mark the check as broken if the shell could not run its command."""
-    if not result.command.strip():
-        return replace(result, reason="The check has no command.", broken=True)
-    error = _SHELL_ERROR.search(result.output)
-    if not result.reason or result.cut_short or check_run.proven or not error:
-        return result
-    advice = "write it for a POSIX shell, using only what the sandbox and the skeleton have"
-    return replace(result, reason=f"The shell could not run the command ({error[1]}): {advice}.", broken=True)
 
 
 def _lines(text: str) -> list[str]:

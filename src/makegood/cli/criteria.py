@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from makegood.cli.screen import Screen
 from makegood.core.text import count, one_line
+from makegood.sandbox.backends import confines
 from makegood.views.evidence import CriterionEvidence, Evidence, RecordView
 
 _RULINGS = {
@@ -28,7 +29,7 @@ def show_evidence(screen: Screen, evidence: Evidence) -> None:
     screen.bullets("Not verified", evidence.not_verified, "bold yellow")
     screen.bullets("Open findings", evidence.open_findings, "bold yellow")
     screen.bullets("Reviewers' remarks, not verified", _first(evidence.remarks))
-    if evidence.sandbox == "unconfined":
+    if not confines(evidence.sandbox):
         screen.heading("The checks ran unconfined.", "yellow")
 
 

@@ -7,11 +7,12 @@ from makegood.core.events import Equipped
 from makegood.core.job_kinds import MODEL_ROLES
 from makegood.core.settings import ModelSettings, Settings
 from makegood.core.text import count, one_line
+from makegood.ecosystems.registry import install_command
 from makegood.models import is_priced
 from makegood.models.local import is_local
 from makegood.models.prices import rough_usd
 from makegood.runtime.project import Project
-from makegood.sandbox import install_command
+from makegood.sandbox.backends import confines
 from makegood.views.charter import CharterView
 from makegood.views.figures import dollars, short
 from makegood.views.plan import Change, PlanView
@@ -40,7 +41,7 @@ def show_terms(screen: Screen, settings: Settings) -> None:
     if "relay" in roster:
         fact(screen, "Relay", "You carry each request to a model. In another terminal:")
         screen.command(screen.aimed("makegood relay next"), indent=9)
-    if settings.sandbox.kind == "unconfined":
+    if not confines(settings.sandbox.kind):
         warning = "The sandbox is unconfined: code that a model wrote can reach your files and the network."
         fact(screen, "Warning", (warning, "bold red"))
 

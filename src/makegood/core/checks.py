@@ -3,40 +3,18 @@
 import hashlib
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
+from pathlib import PurePosixPath
 from typing import Literal
 
 from makegood.core.value import Value
 
-# Agents may write the first nine. `command` is the operator's own; `start` and `readme` are the system's.
-Kind = Literal[
-    "unittest",
-    "pytest",
-    "node",
-    "go",
-    "cargo",
-    "example",
-    "browser",
-    "junit",
-    "operator",
-    "command",
-    "start",
-    "readme",
-    "suite",
-]
 Origin = Literal["architect", "operator", "builder", "system", "project"]
-# How a `suite`, an existing project's own tests, is run and read.
-Runner = Literal["pytest", "unittest", "django", "node", "go", "cargo", "command"]
-
-_NEEDS: dict[Kind, frozenset[str]] = {
-    "node": frozenset({"node"}),
-    "go": frozenset({"go"}),
-    "cargo": frozenset({"cargo"}),
-    "browser": frozenset({"browser", "loopback"}),
-}
 
 
 class Check(Value):
-    kind: Kind
+    # The name of a test runner; or `example`, `operator`, the operator's own `command`, the system's `start` or
+    # `readme`, or `suite` for an existing project's own tests.
+    kind: str
     origin: Origin
     criterion: str | None = None
     path: str | None = None
@@ -48,8 +26,8 @@ class Check(Value):
     frozen: tuple[str, ...] = ()
     web: bool = False  # for `start`: it must answer HTTP on $PORT
     held_out: bool = False  # a builder learns only whether it passed
-    native: bool = False  # it runs with the project's own pytest settings, plugins and conftest files
-    runner: Runner | None = None
+    native: bool = False  # it runs with the project's own test settings and plugins
+    runner: str | None = None  # of a suite; or one that runs this kind in its place
     only: tuple[str, ...] = ()  # for a suite: run just these files
     seconds: float = 0  # its own time limit, where bounds.check_seconds is too short
 
@@ -65,10 +43,6 @@ class Check(Value):
     @property
     def label(self) -> str:
         return "held out" if self.held_out else f"{self.kind} {self.path or self.command or ''}".strip()
-
-    @property
-    def needs(self) -> frozenset[str]:
-        return frozenset({"loopback"}) if self.web else _NEEDS.get(self.kind, frozenset())
 
 
 class Record(Value):
@@ -136,6 +110,11 @@ def is_under(path: str, roots: tuple[str, ...]) -> bool:
 def all_under(paths: Iterable[str], roots: tuple[str, ...]) -> list[str]:
     folders = _as_folders(roots)
     return [path for path in paths if f"{path}/".startswith(folders)]
+
+
+def as_git_names(paths: Iterable[str]) -> tuple[str, ...]:
+    """No `./` before, and no `/` after."""
+    return tuple(str(PurePosixPath(path)) for path in paths)
 
 
 @lru_cache(maxsize=256)

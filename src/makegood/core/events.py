@@ -177,6 +177,7 @@ class Equipped(Event):
     sandbox: str
     offers: tuple[str, ...]
     lacks: dict[str, str]  # what is missing, and the command that supplies it
+    needs: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # what each test runner needs, by its kind
     mounts: tuple[str, ...] = ()  # the host's folders that commands can read
 
 

@@ -19,12 +19,18 @@ def all_checks(state: State) -> list[Check]:
     return checks_of(state, (criterion.id for criterion in state.criteria))
 
 
+def _needs_of(state: State, check: Check) -> set[str]:
+    """Of the sandbox. In a run that stored no runner's needs, a kind is named after what it needs."""
+    if check.web or check.kind == "browser":
+        return {"loopback"} if check.web else {"browser", "loopback"}
+    known = state.equipment.needs
+    return set(known.get(check.kind, ()) if known else [check.kind])
+
+
 def lacking(state: State, check: Check) -> list[str]:
     """What this sandbox would need before the check could count."""
-    needs = check.needs.union(
-        *(c.needs for c in state.criteria if c.id == check.criterion and check.kind != "operator")
-    )
-    return sorted(needs & state.equipment.lacks.keys())
+    asked = (c.needs for c in state.criteria if c.id == check.criterion and check.kind != "operator")
+    return sorted(_needs_of(state, check).union(*asked) & state.equipment.lacks.keys())
 
 
 def can_run(state: State, check: Check) -> bool:

@@ -79,7 +79,7 @@ class SandboxSettings(Value):
     kind: Literal["auto", "bubblewrap", "landlock", "sandbox-exec", "sandbox-exec-loopback", "unconfined"] = Field(
         default="auto",
         description="`auto` takes the first that proves itself of `bubblewrap` and `landlock`, or on macOS "
-        "`sandbox-exec`; never the last two.",
+        "`sandbox-exec`. It never takes `sandbox-exec-loopback` or `unconfined`.",
     )
     browser: Literal["auto", "off"] = Field(
         default="auto", description="`auto` offers Chromium where the machine has it."

@@ -8,18 +8,19 @@ from pathlib import Path
 
 from makegood.core.existing import BaseProject
 from makegood.git import loose
+from makegood.git.conventions import FileConventions
 from makegood.git.objects import Objects
 from makegood.git.process import git
 from makegood.git.rules import Rules, index_lines, lay_out_git
 from makegood.git.trees import Tree, folders_of
 
-# Commands leave these, and no snapshot takes them.
-_NEVER_STORED = "__pycache__/\n.pytest_cache/\nnode_modules/\n.venv/\n/.makegood*\n"
-
 
 class Layout:
-    def __init__(self, objects: Objects, base: str | None = None, base_project: BaseProject | None = None) -> None:
+    def __init__(
+        self, objects: Objects, conventions: FileConventions, base: str | None, base_project: BaseProject | None
+    ) -> None:
         self.objects = objects
+        self.conventions = conventions
         self._base = base
         self._base_project = base_project or BaseProject()
         self.rules = Rules(objects, self._base_project.rules)
@@ -51,7 +52,8 @@ class Layout:
         """Makes the folder a git repository at `head`. Returns its index, which speeds up the next one there."""
         target, branch = folder / ".git", self._base_project.branch or "main"
         rules = self._base_project.rules
-        lay_out_git(target, self.objects, rules.model_copy(update={"exclude": _NEVER_STORED + rules.exclude}), branch)
+        unseen = "".join(f"{pattern}\n" for pattern in (*self.conventions.never_stored, "/.makegood*"))
+        lay_out_git(target, self.objects, rules.model_copy(update={"exclude": unseen + rules.exclude}), branch)
         if (shallow := self.objects.path / "shallow").exists():
             shutil.copyfile(shallow, target / "shallow")
         self.objects.fetch(head)

@@ -1,13 +1,12 @@
 """A three-way merge by `git merge-tree`, which follows renames and the project's `merge` attributes."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from makegood.git import manifests
 from makegood.git.layout import Layout
-from makegood.git.objects import FIXED_DATE, Objects
+from makegood.git.objects import FIXED_DATE
 from makegood.git.process import git
-from makegood.git.trees import SUBMODULE, TreeEntry
+from makegood.git.trees import FILE, SUBMODULE, TreeEntry
 
 
 def merge_trees(layout: Layout, base: str, ours: str, theirs: str) -> tuple[str, tuple[str, ...]]:
@@ -29,16 +28,14 @@ def merge_trees(layout: Layout, base: str, ours: str, theirs: str) -> tuple[str,
         )
     if not stages:
         return tree.decode(), ()
-    return _settled(objects, objects.add_commit(tree.decode(), [], "Conflicts", FIXED_DATE), stages)
+    return _settled(layout, objects.add_commit(tree.decode(), [], "Conflicts", FIXED_DATE), stages)
 
 
-def _settled(
-    objects: Objects, merged: str, stages: Mapping[str, Mapping[str, TreeEntry]]
-) -> tuple[str, tuple[str, ...]]:
-    changes, conflicts = {}, []
+def _settled(layout: Layout, merged: str, stages: Mapping[str, Mapping[str, TreeEntry]]) -> tuple[str, tuple[str, ...]]:
+    objects, changes, conflicts = layout.objects, {}, []
     for path, sides in stages.items():
         base, ours, theirs = map(sides.get, "123")
-        if ours and theirs and (both := _both_additions(objects, path, ours, base, theirs)):
+        if ours and theirs and (both := _by_convention(layout, path, ours, base, theirs)):
             changes[path] = TreeEntry(ours.mode, objects.add_bytes(both))
             continue
         conflicts.append(path)
@@ -48,18 +45,19 @@ def _settled(
     return objects.add_tree(merged, changes), tuple(sorted(conflicts))
 
 
-def _both_additions(objects: Objects, path: str, *entries: TreeEntry | None) -> bytes | None:
-    """Of a list of packages, to which each side added one at the same place."""
-    is_json = path in ("package.json", "package-lock.json")
-    if not (is_json or manifests.is_list(path)):
+def _by_convention(layout: Layout, path: str, *entries: TreeEntry | None) -> bytes | None:
+    """Such as a list of packages, to which each side added one at the same place."""
+    objects = layout.objects
+    if any(entry and entry.mode != FILE for entry in entries):
         return None
     sides = [objects.read(entry.blob) if entry else b"" for entry in entries]
-    if is_json:
-        return manifests.merge_json(*sides)
-    with objects.scratch() as scratch:
-        files = [scratch / name for name in ("ours", "base", "theirs")]
-        for file, content in zip(files, sides, strict=True):
-            file.write_bytes(manifests.a_line_each(content))
-        labels = ("-L", "trunk", "-L", "base", "-L", "yours")
-        marked = git(objects.path, "merge-file", "--stdout", "--diff3", *labels, *files, ok=range(256))
-    return manifests.both_additions(marked.stdout)
+
+    def merge_lines(contents: Sequence[bytes]) -> bytes:
+        with objects.scratch() as scratch:
+            files = [scratch / name for name in ("ours", "base", "theirs")]
+            for file, content in zip(files, contents, strict=True):
+                file.write_bytes(content)
+            labels = ("-L", "trunk", "-L", "base", "-L", "yours")
+            return git(objects.path, "merge-file", "--stdout", "--diff3", *labels, *files, ok=range(256)).stdout
+
+    return next(filter(None, (settle(path, sides, merge_lines) for settle in layout.conventions.settlers)), None)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from makegood.core.existing import BaseProject
 from makegood.git.checkouts import Spares
+from makegood.git.conventions import FileConventions
 from makegood.git.disk import parents_of, remove
 from makegood.git.layout import Layout
 from makegood.git.merging import merge_trees
@@ -38,12 +39,17 @@ class Repo:
 
     @classmethod
     def open(
-        cls, path: Path, spares: Path | None = None, base: str | None = None, base_project: BaseProject | None = None
+        cls,
+        path: Path,
+        conventions: FileConventions,
+        spares: Path | None = None,
+        base: str | None = None,
+        base_project: BaseProject | None = None,
     ) -> "Repo":
         """Work trees wait in `spares` to be used again. Those of a run on a repository follow its rules."""
         objects = Objects(path.absolute())
         objects.lay_out()
-        return cls(Layout(objects, base, base_project), spares)
+        return cls(Layout(objects, conventions, base, base_project), spares)
 
     def empty_commit(self) -> str:
         """The same id in every repository."""
@@ -102,7 +108,8 @@ class Repo:
 
     def overlay(self, commit: str, source: str, paths: Iterable[str]) -> str:
         """Make these files or folders exactly as they are in `source`."""
-        roots = {posixpath.normpath(path) for path in paths}
+        if not (roots := {posixpath.normpath(path) for path in paths}):
+            return commit
 
         @cache
         def covers(folder: str) -> bool:
@@ -114,6 +121,8 @@ class Repo:
 
     def with_files(self, commit: str, files: Mapping[str, bytes | None]) -> str:
         """Write these files, and remove those given as None."""
+        if not files:
+            return commit
         tree = self.objects.entries(commit)
         changes: dict[str, TreeEntry | None] = {}
         for name, content in files.items():

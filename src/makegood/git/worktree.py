@@ -5,7 +5,7 @@ import stat
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from makegood.core.checks import is_under
@@ -15,7 +15,6 @@ from makegood.git.layout import Layout
 from makegood.git.rules import ATTRIBUTES, IGNORES, is_named
 from makegood.git.trees import FILE, LINK, PROGRAM, TreeEntry, differences
 
-_LEFT_OUT = {"__pycache__", ".pytest_cache", "node_modules", ".venv", ".git"}
 # An agent that could deliver makegood.toml could turn off the sandbox of the next run, or redirect its keys.
 _OURS = {".makegood", "makegood.toml"}
 
@@ -24,6 +23,7 @@ class WorkTree:
     def __init__(self, layout: Layout, commit: str, head: str | None, check_out: Callable[[str], Checkout]) -> None:
         self._layout = layout
         self._objects = layout.objects
+        self._left_out = _left_out_by(layout.conventions.never_stored)
         self._commit = commit
         self._head = head
         self._check_out = check_out
@@ -53,7 +53,7 @@ class WorkTree:
         if self._head:
             checkout.add_repository(self._head)
         # We do not look at these names, so what the commit already had there stays as it was.
-        self._carried = {path: entry for path, entry in checkout.files.items() if _left_out(path)}
+        self._carried = {path: entry for path, entry in checkout.files.items() if self._left_out(path)}
         self._entries = checkout.files
         self._stamps = {path: stamp for path, stamp in checkout.stamps.items() if path not in self._carried}
         self._unsettled = checkout.unsettled
@@ -65,7 +65,7 @@ class WorkTree:
         began = time.time_ns()
         stamps = {
             path: stamp_of(status)
-            for path, status in walk(self.path, _left_out)
+            for path, status in walk(self.path, self._left_out)
             if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)
         }
         if stamps == self._stamps and not self._unsettled:
@@ -114,8 +114,14 @@ class WorkTree:
         return self.path / path
 
 
-@lru_cache(maxsize=2**16)
-def _left_out(path: str) -> bool:
-    """It, or a folder that it is in."""
-    names = path.lower().split("/")
-    return names[0] in _OURS or any(name in _LEFT_OUT or name.endswith(".pyc") for name in names)
+@cache
+def _left_out_by(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    names, suffixes = {".git", *patterns}, tuple(pattern[1:] for pattern in patterns if pattern.startswith("*"))
+
+    @lru_cache(maxsize=2**16)
+    def is_left_out(path: str) -> bool:
+        """It, or a folder that it is in."""
+        steps = path.lower().split("/")
+        return steps[0] in _OURS or any(step in names or step.endswith(suffixes) for step in steps)
+
+    return is_left_out

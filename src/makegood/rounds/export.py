@@ -16,6 +16,7 @@ from makegood.core.fold import fold
 from makegood.core.jobs import Checked
 from makegood.core.messages import Reply, Usage
 from makegood.core.state import State
+from makegood.ecosystems import registry
 from makegood.git.trees import PROGRAM
 from makegood.rounds import recording as rec
 from makegood.rounds.privacy import masker
@@ -229,8 +230,8 @@ def _is_current(state: State, job: str, delivery: int | None) -> bool:
 
 def _needs(state: State, record: Record) -> Iterator[str]:
     if record.check.kind != "start":
-        yield from record.check.needs
+        yield from registry.needs_of(record.check)
         yield from (need for c in state.criteria if c.id == record.check.criterion for need in c.needs)
     elif not record.passed:  # a start that passed is as good as one that was not tried
-        yield from record.check.needs
+        yield from registry.needs_of(record.check)
         yield from {"browser"} & set(state.equipment.offers if record.check.web else ())

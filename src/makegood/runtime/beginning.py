@@ -13,8 +13,8 @@ from makegood.core.errors import UsageError
 from makegood.core.existing import BaseProject, Memory
 from makegood.core.policy import policy_for
 from makegood.core.state import State
-from makegood.core.test_files import serves_tests
 from makegood.core.text import one_line
+from makegood.ecosystems.registry import serves_tests
 from makegood.git import Repo
 from makegood.git.existing import Clone
 from makegood.git.importing import import_commit, import_included, tags_of

@@ -16,6 +16,7 @@ from makegood.core.value import Value
 from makegood.git.disk import put
 from makegood.git.tracking import tracked
 from makegood.runtime.typed_files import expanded
+from makegood.sandbox.backends import is_automatic
 
 SETTINGS_FILE = "makegood.toml"
 # A setting that is not named here or below needs consent, so a new one is safe until someone has judged it.
@@ -25,7 +26,6 @@ _HARMLESS = re.compile(
 )
 _CAPS = re.compile(r"bounds\.(usd|tokens|change_mb|change_files)|sandbox\.(memory_mb|disk_mb|processes)")
 _MODELS = {f"models.{name}" for name in ("default", "fallback", "stronger", *MODEL_ROLES)}
-_CONFINING = ("auto", "bubblewrap", "landlock", "sandbox-exec")
 _EFFECTS = {
     "sandbox.kind": "lets code reach this machine",
     "models.base_url": "sends your code, and any key, to that server",
@@ -95,7 +95,7 @@ def _effect_of(name: str, value: object) -> str | None:
     if _CAPS.fullmatch(name):
         usual = getattr(getattr(Settings(), section), key)
         return f"raises the limit from {usual:,}" if isinstance(value, int | float) and value > usual else None
-    if value in (None, []) or _HARMLESS.fullmatch(name) or (name == "sandbox.kind" and value in _CONFINING):
+    if value in (None, []) or _HARMLESS.fullmatch(name) or (name == "sandbox.kind" and is_automatic(str(value))):
         return None
     if name in _MODELS:
         if is_agent(str(value)):

@@ -4,15 +4,14 @@ import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
-from typing import get_args
 
 from makegood.core.state import State
+from makegood.ecosystems.dependencies import Dependencies
+from makegood.ecosystems.files import Files
+from makegood.ecosystems.registry import PACKAGE_MANAGERS
 from makegood.git import Repo
 from makegood.git.disk import put
-from makegood.packages import Dependencies, Files
-from makegood.packages.declared import Language
 from makegood.runtime.project import Project
 from makegood.sandbox import Sandbox
 from makegood.store.database import Schema
@@ -24,7 +23,7 @@ def dependencies_of(
     project: Project, journal: Journal, repo: Repo, sandbox: Sandbox, stop: threading.Event
 ) -> Dependencies:
     state = journal.state
-    base = Files(repo.files(state.base), partial(repo.read, state.base))
+    base = Files.at(repo, state.base)
     records, history = _records(project, journal), repo.path / "objects"
     return Dependencies(
         sandbox, state.terms.settings.project, base, lambda: _allowed(journal.state), records, stop, history
@@ -40,9 +39,9 @@ def agreed_versions(project: Project, journal: Journal) -> Iterator[None]:
 
 
 def _exchange(project: Project, journal: Journal) -> None:
-    for language in get_args(Language) if isinstance(journal.ledger.place, Schema) else ():
-        record = _records(project, journal) / f"{language}.json"
-        store = SharedStore(journal.ledger.database, f"versions/{journal.run}/{language}")
+    for manager in PACKAGE_MANAGERS if isinstance(journal.ledger.place, Schema) else ():
+        record = _records(project, journal) / f"{manager}.json"
+        store = SharedStore(journal.ledger.database, f"versions/{journal.run}/{manager}")
         own, agreed = json.loads(record.read_bytes()) if record.exists() else {}, store.all()
         if new := [key for key in own if key not in agreed]:
             for key in new:

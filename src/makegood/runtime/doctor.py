@@ -14,11 +14,11 @@ from makegood.core.messages import Reply, Spend, Usage
 from makegood.core.settings import Settings
 from makegood.core.text import count
 from makegood.core.value import Value
+from makegood.ecosystems.registry import install_command, open_sandbox
 from makegood.models import Budget, Gateway, local
 from makegood.runtime.equipment import equipped
 from makegood.runtime.project import Project
 from makegood.runtime.runs import Options, require_git, settings_for, terms_for
-from makegood.sandbox import install_command, open_sandbox
 from makegood.store.database import Schema
 
 _OUTAGE_SECONDS = 60  # somebody is watching
@@ -72,14 +72,15 @@ def _stored_terms(project: Project) -> Terms | None:
 def _sandbox(settings: Settings) -> Finding:
     with tempfile.TemporaryDirectory(prefix="makegood-") as scratch:
         try:
-            equipment = equipped(open_sandbox(settings.sandbox, Path(scratch)), settings, None)
+            sandbox = open_sandbox(settings.sandbox, Path(scratch))
+            equipment = equipped(sandbox, settings, None)
         except Halt as halt:
             return _failed("sandbox", halt)
-    if equipment.sandbox == "unconfined":
+    if not sandbox.confines:
         sentence = "A command ran unconfined: it can reach your files and the network. Set sandbox.kind to auto."
         return Finding(subject="sandbox", ok=False, sentence=sentence, offers=equipment.offers)
     wanted = [need for need, fix in equipment.lacks.items() if fix]
-    shared = equipment.sandbox == "sandbox-exec-loopback"
+    shared = sandbox.shares_loopback
     network = ". It can reach whatever listens on this machine's loopback." if shared else ", or reach the host."
     return Finding(
         subject="sandbox",

@@ -20,6 +20,7 @@ from makegood.core.errors import RESUME, Interrupted, Unreachable, UsageError
 from makegood.core.jobs import Chartered, Job, Outcome
 from makegood.core.stages import Stop
 from makegood.core.state import State
+from makegood.ecosystems.registry import open_sandbox
 from makegood.git.disk import put, remove
 from makegood.models import Gateway, Source
 from makegood.models.relay import Relay
@@ -30,7 +31,6 @@ from makegood.runtime.project import Project
 from makegood.runtime.screenshots import keep_screenshots
 from makegood.runtime.services import open_services
 from makegood.runtime.signals import catching_signals
-from makegood.sandbox import open_sandbox
 from makegood.store.journal import Journal
 from makegood.store.room import is_disk_full, require_room
 from makegood.store.transcript import Transcript

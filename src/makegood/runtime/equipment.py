@@ -6,9 +6,10 @@ from typing import Protocol
 from makegood.core import events as ev
 from makegood.core.charter import Charter
 from makegood.core.settings import Settings
-from makegood.sandbox import install_command
+from makegood.ecosystems import registry
+from makegood.ecosystems.registry import install_command
 
-_NEEDED_BY_CHECKS = ("loopback", "browser", "node")
+_NEEDED_BY_CHECKS = ("loopback", "browser", *(language.name for language in registry.LANGUAGES if language.expected))
 
 
 class Machine(Protocol):
@@ -34,4 +35,6 @@ def equipped(sandbox: Machine, settings: Settings, charter: Charter | None) -> e
     turned_off = {"browser"} if settings.sandbox.browser == "off" else set()
     lacks = {need: "" if need in turned_off else install_command([need]) for need in sorted(sandbox.lacks(needs))}
     mounts = (*settings.project.mounts, *sandbox.mounts)
-    return ev.Equipped(sandbox=sandbox.name, offers=tuple(sorted(sandbox.offers)), lacks=lacks, mounts=mounts)
+    by_kind = {name: runner.needs for name, runner in registry.TEST_RUNNERS.items() if runner.needs}
+    offers = tuple(sorted(sandbox.offers))
+    return ev.Equipped(sandbox=sandbox.name, offers=offers, lacks=lacks, needs=by_kind, mounts=mounts)

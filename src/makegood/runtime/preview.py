@@ -13,19 +13,20 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from makegood.checks.inside.run_preview import DOOR
-from makegood.checks.inside.splice import splice
-from makegood.checks.inside.task import Task
-from makegood.checks.workspace import INSIDE
 from makegood.core.errors import Halt, UsageError
 from makegood.core.state import State
 from makegood.core.text import clip, printable
+from makegood.ecosystems.registry import install_command, open_sandbox
+from makegood.execution.environment import Environment
+from makegood.execution.inside.run_preview import DOOR
+from makegood.execution.inside.splice import splice
+from makegood.execution.inside.task import Task
+from makegood.execution.workspace import INSIDE
 from makegood.git import Repo
 from makegood.git.disk import remove
-from makegood.packages import Environment
 from makegood.runtime.dependencies import dependencies_of
 from makegood.runtime.project import Project
-from makegood.sandbox import Command, Finished, install_command, open_sandbox
+from makegood.sandbox import Command, Finished
 
 _LISTEN_SECONDS = 30
 _GRACE_SECONDS = 5
@@ -131,7 +132,16 @@ def _run(
     door, inner = socket.socketpair()
     stop = threading.Event()
     command = Command(
-        argv=[environment.sandbox.python, "-I", "-B", "-X", "utf8", str(INSIDE / "boot.py"), "run_preview", str(task)],
+        argv=[
+            environment.sandbox.python,
+            "-I",
+            "-B",
+            "-X",
+            "utf8",
+            str(INSIDE / "boot.py"),
+            "execution.inside.run_preview",
+            str(task),
+        ],
         tree=copy / "app",
         seconds=math.inf,
         env={DOOR: str(inner.fileno()), "HOME": str(copy / "home")},

@@ -10,6 +10,7 @@ from makegood.core import events as ev
 from makegood.core.errors import UsageError, WorkLost
 from makegood.core.state import State
 from makegood.core.value import Value
+from makegood.ecosystems.registry import FILE_CONVENTIONS
 from makegood.git import Repo
 from makegood.git.bundles import BundleSync
 from makegood.git.disk import put
@@ -97,7 +98,13 @@ class Project:
     def repo(self, ledger: Ledger, journal: Journal | None = None, spares: Path | None = None) -> Repo:
         """For as long as the ledger is open. A run's checkouts follow its rules, and its commits reach its workers."""
         state = journal.state if journal else None
-        repo = Repo.open(self.repo_path, spares, state.base if state else None, state.base_project if state else None)
+        repo = Repo.open(
+            self.repo_path,
+            FILE_CONVENTIONS,
+            spares,
+            state.base if state else None,
+            state.base_project if state else None,
+        )
         sync = BundleSync(repo.objects, ledger) if isinstance(ledger.place, Schema) else None
 
         def fetch(commit: str) -> None:

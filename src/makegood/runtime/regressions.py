@@ -1,17 +1,16 @@
 """Running an existing project's own tests on a unit's work."""
 
+import re
 from pathlib import PurePosixPath
 
 from makegood.agents.context import RunServices
-from makegood.checks.baseline import runs_file
 from makegood.core import oracle
 from makegood.core.checks import Check, Contract, Record
 from makegood.core.jobs import Job
 from makegood.core.plan import ROOT
 from makegood.core.state import State
-from makegood.core.test_files import is_conftest, is_test, serves_tests
-
-_SETTINGS = ("pytest.ini", "pytest.toml", "tox.ini", "setup.cfg", "pyproject.toml")
+from makegood.ecosystems import registry
+from makegood.ecosystems.registry import is_test, serves_tests
 
 
 def run_suite(services: RunServices, state: State, job: Job, check: Check, commit: str, contract: Contract) -> Record:
@@ -21,8 +20,10 @@ def run_suite(services: RunServices, state: State, job: Job, check: Check, commi
     repo = services.repo
     changed, original = repo.changed(job.base, commit), repo.files(contract.baseline.commit)
     edited = [path for path in changed if path in check.frozen or (path in original and serves_tests(path))]
-    if check.runner == "command":  # it may be pytest, with whatever settings the work left
-        edited += [path for path in changed if path in _SETTINGS and path not in edited]
+    runner = registry.runner_of(check)
+    assert runner
+    if runner.reviewed_files:
+        edited += [path for path in changed if re.search(runner.reviewed_files, path) and path not in edited]
     expected = state.tests[check.id]
     if job.role == "merge" and (work := state.works.get(job.subject)):
         excused = {name for record in work.records if record.check == check for name in record.lost}
@@ -35,8 +36,7 @@ def run_suite(services: RunServices, state: State, job: Job, check: Check, commi
             return Record(check=check, commit=commit, command="", passed=True, reason="The change affects none.")
         part = check.but(only=present)
     record = services.checker.run(part, commit, contract, expected=expected).model_copy(update={"check": check})
-    # Rust keeps tests among the code, so any change may remove one.
-    if job.role != "gate" or not (edited or check.runner == "cargo"):
+    if job.role != "gate" or not (edited or runner.tests_among_code):
         return record
     stood = services.checker.run(part, repo.overlay(commit, job.base, edited), contract, expected=expected)
     outdated = stood.failing or (() if stood.passed or stood.lost else (f"`{check.command}`",))
@@ -48,16 +48,12 @@ def run_suite(services: RunServices, state: State, job: Job, check: Check, commi
 
 def _affected(services: RunServices, state: State, check: Check, base: str, changed: list[str]) -> set[str] | None:
     """Of a slow suite, the test files that are changed or that name a changed file. None means all."""
-    if check in oracle.quick_suites(state) or check.runner not in ("pytest", "unittest", "node"):
-        return None
-    if any(map(is_conftest, changed)):
+    runner = registry.runner_of(check)
+    assert runner
+    passing = set(filter(runner.takes, {name.partition("::")[0] for name in state.tests[check.id]}))
+    if check in oracle.quick_suites(state) or not passing or any(map(registry.is_test_plugin, changed)):
         return None
     paths = [PurePosixPath(path) for path in changed if not is_test(path)]
     names = {path.parent.name if path.stem in ("__init__", "index") else path.stem for path in paths} - {""}
-    passing = {name.partition("::")[0] for name in state.tests[check.id]}
     named = (path for path in passing if PurePosixPath(path).stem.removeprefix("test_") in names)
-    return {
-        path
-        for path in (*changed, *named, *services.repo.mentioning(base, names))
-        if path in passing and runs_file(check, path)
-    }
+    return {path for path in (*changed, *named, *services.repo.mentioning(base, names)) if path in passing}

@@ -12,6 +12,7 @@ from makegood.core import events as ev
 from makegood.core.errors import UsageError
 from makegood.core.job_kinds import MODEL_ROLES
 from makegood.core.settings import Settings
+from makegood.ecosystems.registry import install_command
 from makegood.git.disk import remove
 from makegood.git.existing import Clone
 from makegood.git.process import OLDEST_VERSION, git_version
@@ -24,7 +25,6 @@ from makegood.runtime.moving import settle
 from makegood.runtime.own_folder import kept_from_git_clean
 from makegood.runtime.project import Project
 from makegood.runtime.version import own_version
-from makegood.sandbox import install_command
 from makegood.store.journal import Journal
 from makegood.store.ledger import Ledger
 from makegood.store.lock import driving

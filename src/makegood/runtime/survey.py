@@ -1,24 +1,24 @@
 """Finding out how an existing project is laid out and tested, before anyone is asked or paid."""
 
-import json
 import math
 import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from makegood.agents.check_specs import scripts_behind
 from makegood.agents.context import RunServices
-from makegood.checks.native import settings_file
 from makegood.core import events as ev
-from makegood.core.checks import Baseline, Check, Contract, Record, Runner, is_under
+from makegood.core.checks import Baseline, Check, Contract, Record, is_under
 from makegood.core.errors import RESUME, Halt
 from makegood.core.existing import Survey
 from makegood.core.jobs import Job, Surveyed
 from makegood.core.state import State
-from makegood.core.test_files import is_conftest, is_node_test, is_python_test, is_test
 from makegood.core.text import clip, one_line
-from makegood.git import Repo
+from makegood.ecosystems import registry
+from makegood.ecosystems.files import Files
+from makegood.ecosystems.registry import is_test
 
 _LONGEST_SECONDS = 3600
 _HEADROOM = 3  # gates run side by side, so each is slower than the survey was
@@ -33,8 +33,8 @@ _CONVENTIONS = (
     r"(AGENTS|CLAUDE)\.md",
     r"(\.github/|docs/)?CONTRIBUTING(\.\w+)?",
     r"README(\.\w+)?",
-    r"pyproject\.toml|package\.json|go\.mod|Cargo\.toml|setup\.cfg",
-    r"\.editorconfig|\.?ruff\.toml|\.flake8|\.prettierrc(\.\w+)?|biome\.json|\.?rustfmt\.toml",
+    "|".join(each.described_by for each in registry.ECOSYSTEMS if each.described_by),
+    "|".join([r"\.editorconfig", *(each.formatted_by for each in registry.ECOSYSTEMS if each.formatted_by)]),
 )
 
 
@@ -44,8 +44,9 @@ def survey(services: RunServices, state: State, job: Job) -> Surveyed:
     apart = (*(path for check in state.memory.checks for path in check.frozen), *state.memory.set_apart)
     baseline = Baseline(commit=job.base, set_apart=tuple(dict.fromkeys(apart)))
     files = repo.files(job.base)
-    tests = [path for path in files if is_test(path) and not is_under(path, baseline.set_apart)]
-    checks = _suites(repo, job.base, tests, state.terms.settings.project.test)
+    own = dict.fromkeys(path for path in files if not (is_test(path) and is_under(path, baseline.set_apart)))
+    tests = list(filter(is_test, own))
+    checks = _suites(replace(Files.at(repo, job.base), names=own), state.terms.settings.project.test)
     records = [record for check in checks if (record := _run(services, state, job, check, baseline))]
     folder = next((name for name, _ in Counter(map(posixpath.dirname, tests)).most_common(1)), None)
     samples = sorted((path for path in tests if posixpath.dirname(path) == folder), key=files.__getitem__)
@@ -60,49 +61,14 @@ def survey(services: RunServices, state: State, job: Job) -> Surveyed:
     return Surveyed(survey=found)
 
 
-def _suites(repo: Repo, commit: str, tests: list[str], given: str | None) -> Iterator[Check]:
-    def suite(runner: Runner, command: str) -> Check:
-        scripts = (
-            scripts_behind(command, lambda path: repo.read(commit, path)) if runner in ("command", "django") else []
-        )
-        return Check(kind="suite", origin="project", runner=runner, command=command, frozen=tuple(scripts), native=True)
-
-    if given and given.strip():
-        if given.strip().casefold() != "none":
-            yield suite("command", given)
-        return
-    files = repo.files(commit)
-    python = [path for path in tests if is_python_test(path)]
-    for_pytest = settings_file(repo, commit) or any(map(is_conftest, files))
-    if python and "manage.py" in files and not for_pytest and b"django" in (repo.read(commit, "manage.py") or b""):
-        yield suite("django", "python3 manage.py test")
-    elif python and not for_pytest and _all_unittest(repo, commit, python):
-        yield suite("unittest", "python3 -m unittest")
-    elif python or settings_file(repo, commit):
-        yield suite("pytest", "pytest")
-    script = _test_script(repo.read(commit, "package.json"))
-    node = {path for path in tests if is_node_test(path) and path.endswith("js")}
-    if script and not re.fullmatch(r"node --test( [^-&|;][^ &|;]*)*", script):
-        yield suite("command", "npm test")
-    elif node and node.intersection(repo.mentioning(commit, ["node:test"])):
-        yield suite("node", "node --test")
-    if "go.mod" in files and any(path.endswith("_test.go") for path in tests):
-        yield suite("go", "go test -v ./...")
-    if "Cargo.toml" in files:
-        yield suite("cargo", "cargo test --offline --no-fail-fast")
-
-
-def _all_unittest(repo: Repo, commit: str, tests: list[str]) -> bool:
-    cases = repo.mentioning(commit, ["TestCase", "IsolatedAsyncioTestCase"])
-    return set(tests) <= set(cases) - set(repo.mentioning(commit, ["pytest"]))
-
-
-def _test_script(manifest: bytes | None) -> str | None:
-    try:
-        script = json.loads(manifest or b"")["scripts"]["test"].strip()
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return None
-    return None if "no test specified" in script else str(script)
+def _suites(project: Files, given: str | None) -> Iterator[Check]:
+    if not (given and given.strip()):
+        found = list(registry.detect_suites(project))
+    else:
+        found = [] if given.strip().casefold() == "none" else [(registry.TEST_RUNNERS["command"], given)]
+    for runner, command in found:
+        scripts = tuple(scripts_behind(command, project.read)) if runner.runs_scripts else ()
+        yield Check(kind="suite", origin="project", runner=runner.name, command=command, frozen=scripts, native=True)
 
 
 def _run(services: RunServices, state: State, job: Job, check: Check, baseline: Baseline) -> Record | None:

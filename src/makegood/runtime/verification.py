@@ -13,11 +13,11 @@ from makegood.core.checks import Check
 from makegood.core.errors import UsageError, WorkLost
 from makegood.core.state import State
 from makegood.core.value import Value
+from makegood.ecosystems.registry import open_sandbox
 from makegood.git.disk import remove
 from makegood.runtime.dependencies import dependencies_of
 from makegood.runtime.equipment import equipped
 from makegood.runtime.project import Project
-from makegood.sandbox import open_sandbox
 
 
 class Rerun(Value):

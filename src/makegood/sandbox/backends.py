@@ -2,7 +2,7 @@
 
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from makegood.core.errors import RESUME, Halt
@@ -10,25 +10,21 @@ from makegood.core.settings import SandboxSettings
 from makegood.core.systems import USE_WSL
 from makegood.core.text import one_line
 from makegood.sandbox import linux, macos
+from makegood.sandbox.backend import Backend, Unusable
 from makegood.sandbox.command import Command
-from makegood.sandbox.linux import Backend, Unusable
-from makegood.sandbox.needs import PROBES, install_command
+from makegood.sandbox.needs import Vocabulary
 from makegood.sandbox.private import private_folder, sweep
 from makegood.sandbox.sandbox import Sandbox
 from makegood.sandbox.toolchain import make_toolchain
 
 LINUX_BACKENDS: dict[str, Callable[[], Backend]] = {
-    "bubblewrap": linux.bubblewrap,
-    "landlock": linux.landlock,
-    "landlock without namespaces": linux.landlock_without_namespaces,
-    "unconfined": linux.unconfined,
+    backend.name: backend
+    for backend in (linux.Bubblewrap, linux.Landlock, linux.LandlockWithoutNamespaces, linux.Unconfined)
 }
 MACOS_BACKENDS: dict[str, Callable[[], Backend]] = {
-    "sandbox-exec": macos.sandbox_exec,
-    macos.WITH_LOOPBACK: macos.sandbox_exec_with_loopback,
-    "unconfined": macos.unconfined,
+    backend.name: backend for backend in (macos.SandboxExec, macos.SandboxExecWithLoopback, macos.Unconfined)
 }
-_AUTO = ("bubblewrap", "landlock", "sandbox-exec")
+_ONLY_IF_NAMED = ("sandbox-exec-loopback", "unconfined")
 _LINUX_ON_A_MAC = "brew install lima && limactl start"
 
 # Prints a word for each thing that it manages to do.
@@ -56,15 +52,24 @@ for word, attempt in {
 _ESCAPES = {"read": "read a file outside", "write": "write a file outside", "connect": "reach the host's network"}
 
 
-def open_sandbox(settings: SandboxSettings, scratch: Path) -> Sandbox:
+def is_automatic(kind: str) -> bool:
+    """Whether `auto` could take it. The others open something of the machine."""
+    return kind not in _ONLY_IF_NAMED
+
+
+def confines(kind: str) -> bool:
+    return kind != "unconfined"
+
+
+def first_that_works(settings: SandboxSettings, scratch: Path, needs: Vocabulary) -> Sandbox:
     backends = _backends_of(sys.platform)
-    kinds = _AUTO if settings.kind == "auto" else (settings.kind,)
+    wanted = is_automatic if settings.kind == "auto" else lambda name: name.partition(" ")[0] == settings.kind
     reasons = []
-    for name in (name for name in backends if name.partition(" ")[0] in kinds):
+    for name in filter(wanted, backends):
         try:
-            if name == macos.WITH_LOOPBACK:  # it is excused one canary, so the rest of its profile must pass them all
-                prove(macos.sandbox_exec(), settings, scratch)
-            return prove(backends[name](), settings, scratch)
+            if (backend := backends[name]()).shares_loopback:  # it is excused one test, so its base must pass all
+                prove(macos.SandboxExec(), settings, scratch, needs)
+            return prove(backend, settings, scratch, needs)
         except Unusable as reason:
             reasons.append(f"{name}: {reason}")
     told = "; ".join(reasons) or f"{settings.kind}: it is for another system"
@@ -74,23 +79,24 @@ def open_sandbox(settings: SandboxSettings, scratch: Path) -> Sandbox:
         raise Halt("sandbox_unavailable", f"{sentence} {advice}", f"{RESUME} --set sandbox.kind=auto")
     if backends is MACOS_BACKENDS:
         raise Halt("sandbox_unavailable", f"{sentence} Or run makegood in a Linux virtual machine.", _LINUX_ON_A_MAC)
-    raise Halt("sandbox_unavailable", sentence, next=install_command(["bubblewrap"]))
+    raise Halt("sandbox_unavailable", sentence, next=needs.install_command(["bubblewrap"]))
 
 
-def prove(backend: Backend, settings: SandboxSettings, scratch: Path) -> Sandbox:
+def prove(backend: Backend, settings: SandboxSettings, scratch: Path, needs: Vocabulary) -> Sandbox:
     try:
         scratch.mkdir(parents=True, exist_ok=True)
         scratch = scratch.resolve()
         sweep(scratch)
-        loopback = backend.namespaces or not backend.confines
-        toolchain = make_toolchain(scratch, with_browser=settings.browser == "auto" and loopback)
+        toolchain = make_toolchain(scratch, needs, with_browser=settings.browser == "auto" and backend.has_browser)
         # Under the usual limits, so that a tight setting is not taken for a broken rung.
-        done = _run_canary(Sandbox(backend, toolchain, SandboxSettings.model_validate({}), scratch), scratch)
+        done = _run_canary(
+            Sandbox(backend, toolchain, SandboxSettings.model_validate({}), scratch), scratch, needs.probes
+        )
         if toolchain.browser and "loopback" not in done:
-            toolchain = make_toolchain(scratch, with_browser=False)
+            toolchain = make_toolchain(scratch, needs, with_browser=False)
     except OSError as error:
         raise Halt("sandbox_unavailable", f"The sandbox cannot be prepared in {scratch}: {error}") from error
-    if backend.name == macos.WITH_LOOPBACK:
+    if backend.shares_loopback:
         done.discard("connect")
     if backend.confines and (escapes := [phrase for word, phrase in _ESCAPES.items() if word in done]):
         raise Unusable(f"a command could {' and '.join(escapes)}")
@@ -99,8 +105,8 @@ def prove(backend: Backend, settings: SandboxSettings, scratch: Path) -> Sandbox
     return sandbox
 
 
-def _run_canary(sandbox: Sandbox, scratch: Path) -> set[str]:
-    probes = "".join(f"{probe} >/dev/null 2>&1 && echo {word} & " for word, probe in PROBES.items())
+def _run_canary(sandbox: Sandbox, scratch: Path, commands: Mapping[str, str]) -> set[str]:
+    probes = "".join(f"{probe} >/dev/null 2>&1 && echo {word} & " for word, probe in commands.items())
     with private_folder(scratch, ["tree"]) as folder, socket.create_server(("127.0.0.1", 0)) as listener:
         outside = folder / "canary"
         outside.touch()

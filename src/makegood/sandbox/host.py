@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,15 +19,6 @@ _ETC = (
     "debian_version",
 )
 _PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "share", "conf", "release", "x86_64-conda-linux-gnu")
-_GO_PARTS = ("pkg", "src", "go.env", "VERSION")
-_PROGRAMS = {
-    "node": ("node", "npm", "npx"),
-    "go": ("go", "gofmt"),
-    "cargo": ("cargo", "rustc", "rustdoc", "rustfmt", "cargo-fmt", "cargo-clippy", "clippy-driver"),
-    "java": ("java", "javac", "jar"),
-    "ruby": ("ruby",),
-    "git": ("git",),
-}
 _BROWSERS = (
     "/usr/lib/chromium/chromium",
     "/usr/lib/chromium-browser/chromium-browser",
@@ -65,23 +57,20 @@ def python_folders() -> list[Path]:
     return [*prefix_of(base_python()), stdlib, *base.glob("lib/libpython3*")]
 
 
-def programs() -> dict[str, Path]:
-    """The real programs behind the operator's PATH."""
-    found: dict[str, Path] = {}
-    for leader, names in _PROGRAMS.items():
-        if real := real_program(leader):
-            found |= {name: real.with_name(name) for name in names if real.with_name(name).exists()}
-            found[leader] = real
-    return found
+def programs(names: Sequence[str], proxy: str) -> dict[str, Path]:
+    """The real programs behind the operator's PATH: the first by its name, and the others beside it."""
+    if not (names and (real := real_program(names[0], proxy))):
+        return {}
+    return {name: real.with_name(name) for name in names if real.with_name(name).exists()} | {names[0]: real}
 
 
-def prefix_of(program: Path) -> list[Path]:
+def prefix_of(program: Path, more: Sequence[str] = ()) -> list[Path]:
     prefix = program.parent.parent
     home = _home()
     personal = home.is_relative_to(prefix) or prefix == home / ".local"
     if program.parent.name != "bin" or personal or any((prefix / name).exists() for name in (".git", ".makegood")):
         return [program]
-    return [prefix / part for part in (*_PREFIX_PARTS, *(_GO_PARTS if program.name == "go" else ()))]
+    return [prefix / part for part in (*_PREFIX_PARTS, *more)]
 
 
 def chromium() -> Path | None:
@@ -98,13 +87,14 @@ def _home() -> Path:
         return Path("/")
 
 
-def real_program(name: str) -> Path | None:
+def real_program(name: str, proxy: str = "") -> Path | None:
+    """`proxy` is a version manager that may stand under this name."""
     found = shutil.which(name)
     if not found:
         return None
     path = Path(found)
-    if path.with_name("rustup").exists() and path.samefile(path.with_name("rustup")):
-        return _ask(path.with_name("rustup"), name)
+    if proxy and path.with_name(proxy).exists() and path.samefile(path.with_name(proxy)):
+        return _ask(path.with_name(proxy), name)
     if path.parent.name == "shims":
         # ~/.pyenv/shims belongs to pyenv, ~/.local/share/mise/shims to mise, and so on.
         manager = shutil.which(path.parent.parent.name.lstrip("."))

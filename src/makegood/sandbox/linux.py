@@ -1,83 +1,117 @@
-"""The ways to confine a command. Each turns a view into the start of a command line."""
+"""The back ends of Linux: bubblewrap; Landlock, with or without namespaces; and no confinement at all."""
 
 import os
 import shutil
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from makegood.sandbox import seccomp
+from makegood.sandbox.backend import Unusable, mounts_as_on_the_host, paths_as_on_the_host
+from makegood.sandbox.command import Command
 from makegood.sandbox.host import base_python
-from makegood.sandbox.view import Mount
+from makegood.sandbox.process import Process
+from makegood.sandbox.view import Mount, View, frozen_mounts
+
+_MOUNTED_AT = {"tmp": "/tmp", "home": "/run/home", "shm": "/dev/shm"}
 
 
-class Unusable(Exception):
-    """Why a rung cannot be used on this machine."""
+class Bubblewrap:
+    name = "bubblewrap"
+    confines = has_browser = counts_processes = True
+    shares_loopback = False
+
+    def __init__(self) -> None:
+        if not (program := shutil.which("bwrap")):
+            raise Unusable("it is not installed")
+        self._program = os.path.realpath(program)
+        self._filter = seccomp.program(namespaces=True) or b""
+
+    def private_paths(self, private: Path) -> Mapping[str, str]:
+        return _MOUNTED_AT
+
+    def start(self, command: Command, view: View, private: Path, argv: Sequence[str]) -> Process:
+        mounts = _mounts_in_a_namespace(command, view, private)
+        with _file_of(self._filter) as descriptor:
+            words = [self._program, "--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1"]
+            words += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
+            words += ["--seccomp", str(descriptor)] if self._filter else []
+            for access, source, target in mounts:
+                option = {"read": "--ro-bind", "write": "--bind", "link": "--symlink"}.get(access)
+                words += [option, str(source), str(target)] if option else ["--tmpfs", str(target)]
+            # Root needs no capability to write the kernel's settings in /proc, and the rest is memory without limit.
+            for folder in ("/proc", "/dev", "/", *(mount.target for mount in mounts if mount.access == "hide")):
+                words += ["--remount-ro", str(folder)]
+            words += ["--chdir", str(command.tree.resolve()), *["--share-net"] * command.network]
+            return Process([*words, "--", *argv], [descriptor, *command.descriptors])
 
 
-@dataclass(frozen=True)
-class Backend:
-    name: str
-    # From the entries, the working directory and a file descriptor that holds the filter.
-    argv: Callable[[Sequence[Mount], Path, int], list[str]]
-    filter: bytes = b""
-    namespaces: bool = False
-    confines: bool = True
-    online: "Backend | None" = None  # the same, but on the host's network
+class Landlock:
+    name = "landlock"
+    confines = has_browser = counts_processes = True
+    shares_loopback = False
+
+    def __init__(self) -> None:
+        _landlock_version()
+        self._filter = _required_filter(namespaces=True)
+
+    def private_paths(self, private: Path) -> Mapping[str, str]:
+        return _MOUNTED_AT
+
+    def start(self, command: Command, view: View, private: Path, argv: Sequence[str]) -> Process:
+        mode = "online" if command.network else "namespaces"
+        return _enter(mode, command, _mounts_in_a_namespace(command, view, private), self._filter, argv)
 
 
-def bubblewrap() -> Backend:
-    bwrap = shutil.which("bwrap")
-    if not bwrap:
-        raise Unusable("it is not installed")
-    program = seccomp.program(namespaces=True) or b""
+class LandlockWithoutNamespaces:
+    name = "landlock without namespaces"
+    confines = True
+    shares_loopback = has_browser = counts_processes = False
 
-    def argv(mounts: Sequence[Mount], tree: Path, filter_fd: int) -> list[str]:
-        words = [os.path.realpath(bwrap), "--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1"]
-        words += ["--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
-        words += ["--seccomp", str(filter_fd)] if program else []
-        for access, source, target in mounts:
-            option = {"read": "--ro-bind", "write": "--bind", "link": "--symlink"}.get(access)
-            words += [option, str(source), str(target)] if option else ["--tmpfs", str(target)]
-        # Root needs no capability to write the kernel's settings in /proc, and the others are memory without limit.
-        for folder in ("/proc", "/dev", "/", *(mount.target for mount in mounts if mount.access == "hide")):
-            words += ["--remount-ro", str(folder)]
-        return [*words, "--chdir", str(tree), "--"]
+    def __init__(self) -> None:
+        old = _landlock_version() < 3
+        self._filters = {on: _required_filter(namespaces=False, deny_truncate=old, internet=on) for on in (False, True)}
 
-    def online(mounts: Sequence[Mount], tree: Path, filter_fd: int) -> list[str]:
-        return [*argv(mounts, tree, filter_fd)[:-1], "--share-net", "--"]
+    def private_paths(self, private: Path) -> Mapping[str, str]:
+        return paths_as_on_the_host(private)
 
-    backend = Backend("bubblewrap", argv, program, namespaces=True)
-    return replace(backend, online=replace(backend, argv=online))
+    def start(self, command: Command, view: View, private: Path, argv: Sequence[str]) -> Process:
+        return _enter("landlock", command, mounts_as_on_the_host(view, private), self._filters[command.network], argv)
 
 
-def landlock() -> Backend:
-    _landlock_version()
-    backend = Backend("landlock", _entering("namespaces"), _required_filter(namespaces=True), namespaces=True)
-    return replace(backend, online=replace(backend, argv=_entering("online")))
+class Unconfined:
+    name = "unconfined"
+    has_browser = True
+    confines = shares_loopback = counts_processes = False
+
+    def private_paths(self, private: Path) -> Mapping[str, str]:
+        return paths_as_on_the_host(private)
+
+    def start(self, command: Command, view: View, private: Path, argv: Sequence[str]) -> Process:
+        return _enter("unconfined", command, [], b"", argv)
 
 
-def landlock_without_namespaces() -> Backend:
-    old = _landlock_version() < 3
-    closed, online = (_required_filter(namespaces=False, deny_truncate=old, internet=on) for on in (False, True))
-    backend = Backend("landlock without namespaces", _entering("landlock"), closed)
-    return replace(backend, online=replace(backend, filter=online))
+def _mounts_in_a_namespace(command: Command, view: View, private: Path) -> list[Mount]:
+    own = [Mount("write", private / name, Path(target)) for name, target in _MOUNTED_AT.items()]
+    return [*own, *view.mounts, *frozen_mounts(command)]
 
 
-def unconfined() -> Backend:
-    return Backend("unconfined", _entering("unconfined"), confines=False)
-
-
-def _entering(mode: str) -> Callable[[Sequence[Mount], Path, int], list[str]]:
+def _enter(mode: str, command: Command, mounts: Sequence[Mount], filter: bytes, argv: Sequence[str]) -> Process:
     # Imported rather than run by its path, so that its bytecode is kept.
     start = "import sys; sys.path.append(sys.argv[1]); import enter; enter.main(*sys.argv[2:])"
-    prefix = [str(base_python()), "-I", "-S", "-c", start, str(Path(__file__).parent), mode]
+    with _file_of(filter) as descriptor:
+        words = [str(base_python()), "-I", "-S", "-c", start, str(Path(__file__).parent), mode, str(os.getpid())]
+        words += [str(command.tree.resolve()), str(descriptor), *(str(word) for mount in mounts for word in mount)]
+        return Process([*words, "--", *argv], [descriptor, *command.descriptors])
 
-    def argv(mounts: Sequence[Mount], tree: Path, filter_fd: int) -> list[str]:
-        words = [str(word) for mount in mounts for word in mount]
-        return [*prefix, str(os.getpid()), str(tree), str(filter_fd), *words, "--"]
 
-    return argv
+@contextmanager
+def _file_of(content: bytes) -> Iterator[int]:
+    """The descriptor of a file in memory, which needs no room on a disk."""
+    with os.fdopen(os.memfd_create("filter"), "w+b", buffering=0) as file:
+        file.write(content)
+        file.seek(0)
+        yield file.fileno()
 
 
 def _landlock_version() -> int:

@@ -1,16 +1,16 @@
 """The rungs of macOS, on sandbox-exec. They were written without a Mac to run them on; the canaries decide."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from makegood.sandbox.backend import Unusable, mounts_as_on_the_host, paths_as_on_the_host
+from makegood.sandbox.command import Command
 from makegood.sandbox.host import base_python
-from makegood.sandbox.linux import Backend, Unusable
-from makegood.sandbox.view import Mount
+from makegood.sandbox.process import Process
+from makegood.sandbox.view import Mount, View
 
 SANDBOX_EXEC = Path("/usr/bin/sandbox-exec")
-WITH_LOOPBACK = "sandbox-exec-loopback"
 
 # Of two rules that match, the later wins.
 _BASE = """\
@@ -73,17 +73,43 @@ sys.exit(code if code >= 0 else 128 - code)
 """
 
 
-def sandbox_exec() -> Backend:
-    return _backend("sandbox-exec", "")
+class SandboxExec:
+    name = "sandbox-exec"
+    confines = True
+    shares_loopback = has_browser = counts_processes = False
+
+    def __init__(self) -> None:
+        if not os.access(SANDBOX_EXEC, os.X_OK):
+            raise Unusable(f"{SANDBOX_EXEC} is missing")
+
+    def private_paths(self, private: Path) -> Mapping[str, str]:
+        return paths_as_on_the_host(private)
+
+    def options(self, mounts: Sequence[Mount], *, online: bool = False) -> list[str]:
+        return arguments(mounts, _ONLINE if online else _LOOPBACK if self.shares_loopback else "")
+
+    def start(self, command: Command, view: View, private: Path, argv: Sequence[str]) -> Process:
+        options = self.options(mounts_as_on_the_host(view, private), online=command.network)
+        return Process([*_outer(command.tree.resolve()), str(SANDBOX_EXEC), *options, *argv], command.descriptors)
 
 
-def sandbox_exec_with_loopback() -> Backend:
-    """macOS has one loopback for all, so this opens the machine's own. It is used only when it is named."""
-    return _backend(WITH_LOOPBACK, _LOOPBACK)
+class SandboxExecWithLoopback(SandboxExec):
+    """macOS has one loopback for all, so this opens the machine's own."""
+
+    name = "sandbox-exec-loopback"
+    shares_loopback = True
 
 
-def unconfined() -> Backend:
-    return Backend("unconfined", lambda mounts, tree, filter_fd: _outer(tree), confines=False)
+class Unconfined:
+    name = "unconfined"
+    has_browser = True
+    confines = shares_loopback = counts_processes = False
+
+    def private_paths(self, private: Path) -> Mapping[str, str]:
+        return paths_as_on_the_host(private)
+
+    def start(self, command: Command, view: View, private: Path, argv: Sequence[str]) -> Process:
+        return Process([*_outer(command.tree.resolve()), *argv], command.descriptors)
 
 
 def arguments(mounts: Sequence[Mount], network: str = "") -> list[str]:
@@ -92,17 +118,6 @@ def arguments(mounts: Sequence[Mount], network: str = "") -> list[str]:
     rules = [_RULES[mount.access].format(path=f'(subpath (param "PATH{n}"))') for n, mount in enumerate(paths)]
     parameters = [word for n, mount in enumerate(paths) for word in ("-D", f"PATH{n}={mount.source}")]
     return ["-p", "".join([_BASE, *rules, _METADATA, network]), *parameters]
-
-
-def _backend(name: str, network: str) -> Backend:
-    if not os.access(SANDBOX_EXEC, os.X_OK):
-        raise Unusable(f"{SANDBOX_EXEC} is missing")
-
-    def argv_with(network: str) -> Callable[[Sequence[Mount], Path, int], list[str]]:
-        return lambda mounts, tree, filter_fd: [*_outer(tree), str(SANDBOX_EXEC), *arguments(mounts, network)]
-
-    backend = Backend(name, argv_with(network))
-    return replace(backend, online=replace(backend, argv=argv_with(_ONLINE)))
 
 
 def _outer(tree: Path) -> list[str]:

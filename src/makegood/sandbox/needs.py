@@ -7,38 +7,11 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from makegood.sandbox import host
-
-# A tool is offered when this succeeds inside.
-PROBES = {
-    "node": "node --version",
-    "git": "git --version",
-    "go": "go version",
-    "cargo": "cargo --version",
-    "cc": "cc --version",
-    "java": "java --version",
-}
-PROVED = frozenset({"python", "loopback", "browser", *PROBES})
-
-_ALIASES = {
-    "python": "py|python3|cpython|pytest|unittest|sqlite|stdlib|python standard library",
-    "node": "nodejs|node.js|node js|js|javascript|node:test",
-    "loopback": "localhost|127.0.0.1|http|http server|server|web server|socket|sockets|tcp|local network",
-    "browser": "chromium|chromium-browser|chrome|google-chrome|playwright|web browser|headless browser"
-    "|headless chrome|headless chromium|screenshot|screenshots",
-    "cargo": "rust|rustc",
-    "go": "golang",
-    "cc": "c|c compiler",
-    "c++": "cpp|cxx",
-    "java": "jdk|jre|jvm|openjdk",
-    "sh": "shell|posix shell|terminal|cli|filesystem|file system|files|subprocess|linux|none",
-}
-_WORDS = {alias: word for word, aliases in _ALIASES.items() for alias in aliases.split("|")}
-# Python's own module serves for SQLite, under either name.
-_WORDS["sqlite3"] = "python"
-_VERSION = re.compile(r"\s*(>=?|==|@|\sv)?\s*\d+(\.(\d+|x))*\+?$")
 
 _MANAGERS = {
     "apt-get": "apt-get install -y",
@@ -47,71 +20,103 @@ _MANAGERS = {
     "zypper": "zypper install -y",
     "apk": "apk add",
 }
-# In the order of the managers above.
-_PACKAGES = {
-    "loopback": ("bubblewrap",) * 5,
-    "browser": ("chromium",) * 5,
-    "python": ("python3", "python3", "python", "python3", "python3"),
-    "node": ("nodejs",) * 5,
-    "go": ("golang-go", "golang", "go", "go", "go"),
-    "cargo": ("cargo", "cargo", "rust", "cargo", "cargo"),
-    "cc": ("build-essential", "gcc", "gcc", "gcc", "build-base"),
-    "c++": ("g++", "gcc-c++", "gcc", "gcc-c++", "g++"),
-    "java": ("default-jdk", "java-latest-openjdk-devel", "jdk-openjdk", "java-devel", "openjdk21"),
-}
+_VERSION = re.compile(r"\s*(>=?|==|@|\sv)?\s*\d+(\.(\d+|x))*\+?$")
 
 
-def meaning(need: str) -> list[str]:
-    """The offers or programs that a need stands for."""
-    word = " ".join(need.casefold().split())
-    if not word:
-        return []
-    if word in ("npm", "npx"):
-        return ["node", "npm"]
-    for candidate in (word, _VERSION.sub("", word)):
-        if candidate in _ALIASES or candidate in _WORDS or candidate in PROVED:
-            return [_WORDS.get(candidate, candidate)]
-    return [word]
+@dataclass(frozen=True)
+class Language:
+    """A toolchain of the host's that commands may use."""
+
+    name: str  # the word by which it is needed and offered
+    probe: str = ""  # it is offered only once this has succeeded inside
+    aliases: str = ""  # other words for it, joined by |
+    programs: tuple[str, ...] = ()  # the first is looked for on the operator's PATH, and the rest beside it
+    proxy: str = ""  # a version manager that may stand under the first's name
+    package_programs: tuple[str, ...] = ()  # words that need it, and the first of these as well
+    folders: tuple[str, ...] = ()  # of its installation, beyond bin, lib and their like
+    env: Mapping[str, str] = field(default_factory=dict)
+    system_packages: tuple[str, ...] = ()  # by apt-get, dnf, pacman, zypper and apk, if they differ from its name
+    on_macos: str = ""  # a Homebrew formula, or a whole command
+    expected: bool = False  # its lack is told even if no criterion needs it
+    # What the sandbox's Python can import, with or without a browser; and its modules that are commands too.
+    libraries: Callable[[bool], list[Path]] = lambda with_browser: []
+    commands: tuple[str, ...] = ()
 
 
-def install_command(lacking: Iterable[str]) -> str:
-    if sys.platform == "win32":
-        return "wsl --install"
-    words = {word for need in lacking for word in meaning(need)}
-    if sys.platform == "darwin":
-        return _on_macos(words)
-    manager = next((name for name in _MANAGERS if shutil.which(name)), "apt-get")
-    column = list(_MANAGERS).index(manager)
-    steps = []
-    if "browser" in words:
-        pip = [sys.executable, "-m", "pip", "install"]
-        if not importlib.util.find_spec("pip"):
-            pip = ["uv", "pip", "install", "--python", sys.executable]
-        if not importlib.util.find_spec("playwright"):
-            steps.append(shlex.join([*pip, "playwright"]))
-        if _chromium_is_a_snap() and not host.chromium():
-            words.remove("browser")
-            steps.append(shlex.join([sys.executable, "-m", "playwright", "install", "--with-deps", "chromium"]))
-        if not shutil.which("bwrap"):
-            words.add("loopback")
-    # A model chose these words and a person will paste them, so only what looks like a package's name gets through.
-    names = {_PACKAGES[word][column] if word in _PACKAGES else word for word in words}
-    if packages := sorted(name for name in names if re.fullmatch(r"[a-z0-9]([a-z0-9+._-]*[a-z0-9+])?", name)):
-        sudo = "sudo " if os.geteuid() else ""
-        # A fresh Debian image has no package lists.
-        refresh = [f"{sudo}apt-get update"] if manager == "apt-get" else []
-        steps = [*refresh, f"{sudo}{_MANAGERS[manager]} {' '.join(packages)}", *steps]
-    return " && ".join(steps) or "makegood doctor"
+_OWN = (
+    Language("git", probe="git --version", programs=("git",), on_macos="git"),
+    Language(
+        "loopback",
+        aliases="localhost|127.0.0.1|http|http server|server|web server|socket|sockets|tcp|local network",
+        system_packages=("bubblewrap",) * 5,
+        on_macos="makegood resume --set sandbox.kind=sandbox-exec-loopback",
+    ),
+    Language(
+        "browser",
+        aliases="chromium|chromium-browser|chrome|google-chrome|playwright|web browser|headless browser"
+        "|headless chrome|headless chromium|screenshot|screenshots",
+        system_packages=("chromium",) * 5,
+    ),
+    Language("sh", aliases="shell|posix shell|terminal|cli|filesystem|file system|files|subprocess|linux|none"),
+)
 
 
-def _on_macos(words: set[str]) -> str:
-    """No browser is offered there, so none is worth installing."""
-    formulas = {"node": "node", "go": "go", "cargo": "rust", "java": "openjdk", "git": "git", "python": "python"}
-    names = sorted(formulas[word] for word in words & formulas.keys())
-    steps = ["xcode-select --install"] if words & {"cc", "c++"} else []
-    steps += [f"brew install {' '.join(names)}"] if names else []
-    steps += ["makegood resume --set sandbox.kind=sandbox-exec-loopback"] if "loopback" in words else []
-    return " && ".join(steps) or "makegood doctor"
+class Vocabulary:
+    def __init__(self, languages: Iterable[Language] = ()) -> None:
+        self.languages = {language.name: language for language in (*languages, *_OWN)}
+        self.probes = {name: language.probe for name, language in self.languages.items() if language.probe}
+        self.proved = frozenset({"python", "loopback", "browser", *self.probes})  # offered only after they have run
+        self._words: dict[str, list[str]] = {}
+        for name, language in self.languages.items():
+            self._words |= {word: [name] for word in (name, *language.aliases.split("|")) if word}
+            self._words |= {word: [name, language.package_programs[0]] for word in language.package_programs}
+
+    def meaning(self, need: str) -> list[str]:
+        """The offers or programs that a need stands for."""
+        word = " ".join(need.casefold().split())
+        return self._words.get(word) or self._words.get(_VERSION.sub("", word)) or [word] * bool(word)
+
+    def install_command(self, lacking: Iterable[str]) -> str:
+        if sys.platform == "win32":
+            return "wsl --install"
+        words = {word for need in lacking for word in self.meaning(need)}
+        steps = self._on_macos(words) if sys.platform == "darwin" else self._on_linux(words)
+        return " && ".join(steps) or "makegood doctor"
+
+    def _on_linux(self, words: set[str]) -> list[str]:
+        manager = next((name for name in _MANAGERS if shutil.which(name)), "apt-get")
+        column = list(_MANAGERS).index(manager)
+        steps = []
+        if "browser" in words:
+            if not importlib.util.find_spec("playwright"):
+                has_pip = importlib.util.find_spec("pip")
+                adding = (
+                    [sys.executable, "-m", "pip", "install"]
+                    if has_pip
+                    else ["uv", "pip", "install", "--python", sys.executable]
+                )
+                steps.append(shlex.join([*adding, "playwright"]))  # to makegood's own installation
+            if _chromium_is_a_snap() and not host.chromium():
+                words.remove("browser")
+                steps.append(shlex.join([sys.executable, "-m", "playwright", "install", "--with-deps", "chromium"]))
+            if not shutil.which("bwrap"):
+                words.add("loopback")
+        known = {name: each.system_packages[column] for name, each in self.languages.items() if each.system_packages}
+        # A model chose these words and a person will paste them, so only what looks like a package's name is kept.
+        names = {known.get(word, word) for word in words}
+        if packages := sorted(name for name in names if re.fullmatch(r"[a-z0-9]([a-z0-9+._-]*[a-z0-9+])?", name)):
+            sudo = "sudo " if os.geteuid() else ""
+            # A fresh Debian image has no package lists.
+            refresh = [f"{sudo}apt-get update"] if manager == "apt-get" else []
+            steps = [*refresh, f"{sudo}{_MANAGERS[manager]} {' '.join(packages)}", *steps]
+        return steps
+
+    def _on_macos(self, words: set[str]) -> list[str]:
+        """No browser is offered there, so none is worth installing."""
+        ways = [each.on_macos for name, each in self.languages.items() if name in words and each.on_macos]
+        formulas = sorted(way for way in ways if " " not in way)
+        commands = dict.fromkeys(way for way in ways if " " in way)
+        return [*[f"brew install {' '.join(formulas)}"] * bool(formulas), *commands]
 
 
 def _chromium_is_a_snap() -> bool:

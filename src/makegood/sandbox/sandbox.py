@@ -1,7 +1,6 @@
 """Running one command on a rung."""
 
 import errno
-import os
 import shutil
 import signal
 import tempfile
@@ -9,30 +8,26 @@ import threading
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO
 
 from makegood.core.errors import Halt, Interrupted
 from makegood.core.settings import SandboxSettings
 from makegood.core.text import one_line
-from makegood.sandbox import needs as vocabulary
+from makegood.sandbox.backend import PRIVATE_PARTS, Backend
 from makegood.sandbox.command import Command, Finished
 from makegood.sandbox.limits import Watch, ulimits
-from makegood.sandbox.linux import Backend
 from makegood.sandbox.output import relative_to
 from makegood.sandbox.private import private_folder
-from makegood.sandbox.process import Process
 from makegood.sandbox.toolchain import Toolchain
-from makegood.sandbox.view import Mount, frozen_mounts
 
 # Printed from inside before the command starts: without it, a failure is the rung's and not the command's.
 _ENTERED = "+"
-_MOUNTED_AT = {"tmp": "/tmp", "home": "/run/home", "shm": "/dev/shm"}
 _CANNOT_START = 126
 
 
 class Sandbox:
     def __init__(self, backend: Backend, toolchain: Toolchain, settings: SandboxSettings, scratch: Path) -> None:
         self.name = backend.name
+        self.confines, self.shares_loopback = backend.confines, backend.shares_loopback
         self.offers: frozenset[str] = frozenset()  # filled in when the rung is proved
         self.python = str(toolchain.python)
         self.path = toolchain.env["PATH"]
@@ -53,7 +48,7 @@ class Sandbox:
         if any(not name or "=" in name for name in command.env):
             return _refused(command, 'The name of an environment variable cannot be empty or hold "=".')
         try:
-            with private_folder(self._scratch, _MOUNTED_AT) as private:
+            with private_folder(self._scratch, PRIVATE_PARTS) as private:
                 return self._run(command, private, stop)
         except UnicodeEncodeError:
             return _refused(command, "A command must be valid Unicode.")
@@ -66,10 +61,13 @@ class Sandbox:
 
     def lacks(self, needs: Iterable[str]) -> frozenset[str]:
         """Those of the needs, as they were written, that cannot be met inside."""
-        return frozenset(need for need in needs if not all(map(self._has, vocabulary.meaning(need))))
+        return frozenset(need for need in needs if not all(map(self._has, self._toolchain.needs.meaning(need))))
+
+    def install_command(self, needs: Iterable[str]) -> str:
+        return self._toolchain.needs.install_command(needs)
 
     def _has(self, word: str) -> bool:
-        if word in vocabulary.PROVED:
+        if word in self._toolchain.needs.proved:
             return word in self.offers
         program = "/" not in word and "\0" not in word and shutil.which(word, path=self._toolchain.env["PATH"])
         return bool(program and (not self._backend.confines or self._toolchain.view.shows(Path(program))))
@@ -77,12 +75,8 @@ class Sandbox:
     def _run(self, command: Command, private: Path, stop: threading.Event | None) -> Finished:
         folders = [private, command.tree, *command.writable]
         watch = Watch(self._settings, command.seconds, folders, since_ns=private.stat().st_ctime_ns)
-        backend = (command.network and self._backend.online) or self._backend
-        with _nameless_file() as filter_file:
-            filter_file.write(backend.filter)
-            filter_file.seek(0)
-            outside = backend.argv(self._mounts(command, private), command.tree.resolve(), filter_file.fileno())
-            process = Process([*outside, *self._inside(command, private)], [filter_file.fileno(), *command.descriptors])
+        view = self._toolchain.view.of(command)
+        process = self._backend.start(command, view, private, self._inside(command, private))
         ended = process.follow(command.stdin, watch, stop)
         seconds = time.monotonic() - watch.started
 
@@ -98,18 +92,11 @@ class Sandbox:
         ended = watch.after_exit(code, stderr or stdout)
         return Finished(code, stdout, stderr, ended, seconds, watch.wrote_too_much)
 
-    def _mounts(self, command: Command, private: Path) -> list[Mount]:
-        view = self._toolchain.view.of(command)
-        if not self._backend.namespaces:
-            return [*view.mounts, Mount("write", private, private)]
-        own = [Mount("write", private / name, Path(target)) for name, target in _MOUNTED_AT.items()]
-        return [*own, *view.mounts, *frozen_mounts(command)]
-
     def _inside(self, command: Command, private: Path) -> list[str]:
         """The environment is set only here, where LD_PRELOAD and its kind can no longer reach the host."""
-        own = _MOUNTED_AT if self._backend.namespaces else {name: str(private / name) for name in _MOUNTED_AT}
+        own = self._backend.private_paths(private)
         env = {**self._toolchain.env, "HOME": own["home"], "TMPDIR": own["tmp"], **command.env}
-        limits = ulimits(self._settings, own_user_namespace=self._backend.namespaces)
+        limits = ulimits(self._settings, own_user_namespace=self._backend.counts_processes)
         merge = "exec 2>&1; " if command.merge_output else ""
         # The shell stays as the first process, to reap orphans and to let the command take signals as usual.
         script = f'{{ {limits}; }} 2>/dev/null; printf {_ENTERED} || exit; {merge}(exec "$@"); exit $?'
@@ -118,12 +105,6 @@ class Sandbox:
 
     def _broken(self, detail: str) -> Halt:
         return Halt("sandbox_unavailable", f"The {self.name} sandbox could not start a command: {one_line(detail)}")
-
-
-def _nameless_file() -> IO[bytes]:
-    if hasattr(os, "memfd_create"):  # which needs no room on a disk, but only Linux has
-        return os.fdopen(os.memfd_create("filter"), "w+b", buffering=0)
-    return tempfile.TemporaryFile(buffering=0)
 
 
 def _refused(command: Command, sentence: str) -> Finished:

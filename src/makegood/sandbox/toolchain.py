@@ -1,6 +1,7 @@
 """The tools that every command gets: a folder of launchers and links, and the view and environment that go with it."""
 
 import hashlib
+import importlib.util
 import os
 import shlex
 import shutil
@@ -10,7 +11,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from makegood.sandbox import host, libraries
+from makegood.sandbox import host
+from makegood.sandbox.needs import Vocabulary
 from makegood.sandbox.view import View
 
 # Rungs that cannot cover the interpreter's own packages would otherwise fail an import with the wrong error.
@@ -26,20 +28,19 @@ class Toolchain:
     python: Path
     browser: Path | None
     libraries: Path
+    needs: Vocabulary
     view: View
     env: dict[str, str]
     mounts: tuple[str, ...]  # in short, for the operator
 
 
-def make_toolchain(scratch: Path, *, with_browser: bool) -> Toolchain:
+def make_toolchain(scratch: Path, needs: Vocabulary, *, with_browser: bool) -> Toolchain:
     python = host.base_python()
-    programs = host.programs()
-    packages = libraries.pytest()
-    playwright = libraries.playwright() if with_browser else []
-    browser = host.chromium() if playwright else None
-    if browser:
-        packages += playwright
-    libraries.compile_once(packages)
+    languages = needs.languages.values()
+    found = [(language, host.programs(language.programs, language.proxy)) for language in languages]
+    programs = {name: path for _, own in found for name, path in own.items()}
+    browser = host.chromium() if with_browser and importlib.util.find_spec("playwright") else None
+    packages = [path for language in languages for path in language.libraries(bool(browser))]
 
     # As the user's site folder, the libraries survive a command that sets PYTHONPATH.
     site = os.path.relpath(sysconfig.get_path("purelib", "posix_user", {"userbase": "/"}), "/")
@@ -51,11 +52,13 @@ def make_toolchain(scratch: Path, *, with_browser: bool) -> Toolchain:
         "gitconfig": "[user]\nname = makegood\nemail = makegood@localhost\n",  # tests that commit need a name
         "bin/python": f'{run_python} "$@"\n',
         "bin/python3": f'{run_python} "$@"\n',
-        "bin/pytest": f'{run_python} -m pytest "$@"\n',
+        **{f"bin/{name}": f'{run_python} -m {name} "$@"\n' for language in languages for name in language.commands},
     }
     folder = _write_once(scratch, files)
 
-    tools = [part for program in programs.values() for part in host.prefix_of(program)]
+    tools = [
+        part for language, own in found for path in own.values() for part in host.prefix_of(path, language.folders)
+    ]
     view = (
         View()
         .plus("read", host.system_folders())
@@ -74,14 +77,10 @@ def make_toolchain(scratch: Path, *, with_browser: bool) -> Toolchain:
         "PYTHONUNBUFFERED": "1",  # or a command that is ended at its deadline would show nothing
         "PYTHONUSERBASE": str(folder),
         "GIT_CONFIG_SYSTEM": str(folder / "gitconfig"),
-        "CARGO_NET_OFFLINE": "true",
-        "GOPROXY": "off",
-        "GOTOOLCHAIN": "local",
-        "npm_config_offline": "true",
-        "npm_config_update_notifier": "false",
+        **{name: value for language in languages for name, value in language.env.items()},
         **({"MAKEGOOD_CHROMIUM": str(browser)} if browser else {}),
     }
-    return Toolchain(python, browser, folder / site, view, env, _in_short(view, folder))
+    return Toolchain(python, browser, folder / site, needs, view, env, _in_short(view, folder))
 
 
 def _in_short(view: View, own: Path) -> tuple[str, ...]:

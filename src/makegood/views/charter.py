@@ -8,7 +8,7 @@ TOKENS_A_CRITERION = 30_000
 CACHED_SHARE = 0.4
 OUTPUT_SHARE = 0.15
 
-_PACKAGES = {True: "Packages may be added, from your Python and npm registries.", False: "No package will be added."}
+_PACKAGES = {True: "Packages may be added, from your own registries.", False: "No package will be added."}
 
 
 class RoughCost(Value):

@@ -13,6 +13,7 @@ from markupsafe import Markup
 from makegood.core.job_kinds import JOB_KINDS
 from makegood.core.stages import STAGES
 from makegood.core.text import clip, count, one_line, printable
+from makegood.sandbox.backends import confines
 from makegood.views import figures
 from makegood.views.jobs import PHASES, owner_of_job
 from makegood.views.log import doing
@@ -63,7 +64,7 @@ def environment(clean: Callable[[str], str] = printable) -> Environment:
         "doing": doing,
         "proposed": proposed_settings,
     }
-    templates.globals |= {"STAGES": STAGES, "PHASES": PHASES}
+    templates.globals |= {"STAGES": STAGES, "PHASES": PHASES, "confines": confines}
     return templates
 
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from makegood.agents.compact.examples import Example, find, inputs_of, without_examples
-from makegood.checks.inside.imports import RESERVED
 from makegood.core.state import State
+from makegood.ecosystems.python.inside.imports import RESERVED
 
 SHOWN, HELD_OUT = "C1", "C2"
 

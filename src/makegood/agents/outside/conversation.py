@@ -12,12 +12,12 @@ from makegood.agents.outside.process import AgentProcess, AgentRequest, Ended, T
 from makegood.agents.outside.program import find_program, variables
 from makegood.agents.role import Ending, ToolResult
 from makegood.agents.steering import is_steer
-from makegood.checks.native import import_path
 from makegood.core import events as ev
 from makegood.core.errors import RESUME, Halt
 from makegood.core.jobs import Blocked, Built, Disputed, Outcome, Unfinished
 from makegood.core.messages import Call, Message, Prompt, Reply, Request, Result, Usage
 from makegood.core.text import clip, one_line
+from makegood.ecosystems import registry
 from makegood.git.process import GitError
 from makegood.models import NoTools, Overflow
 from makegood.models.arguments import fit_arguments
@@ -104,7 +104,7 @@ class OutsideAgent:
         env = variables(
             context.services.sandbox, context.context_tokens, context.state.terms.settings.models.output_tokens
         )
-        env |= import_path(tree) if context.state.policy.project_conventions else {}
+        env |= registry.project_variables(tree) if context.state.policy.project_conventions else {}
         return AgentProcess(surroundings, find_program(self.command), tree, env, self._prompt, context.contract.frozen)
 
     def _after_process(self, ended: Ended | None) -> Outcome | None:

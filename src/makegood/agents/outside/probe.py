@@ -9,9 +9,10 @@ from makegood.agents.outside.program import find_program, variables
 from makegood.core.errors import RESUME, Halt, UsageError
 from makegood.core.job_kinds import AGENT_ROLES
 from makegood.core.settings import Settings, is_agent
+from makegood.ecosystems.registry import install_command
+from makegood.execution.environment import Environment
 from makegood.models.proxy import Rejected
-from makegood.packages import Environment
-from makegood.sandbox import Sandbox, install_command
+from makegood.sandbox import Sandbox
 
 
 def check_agents(settings: Settings) -> None:

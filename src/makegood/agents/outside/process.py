@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from makegood.agents.outside.program import Program
-from makegood.checks.workspace import INSIDE as CHECKS_INSIDE
 from makegood.core.errors import Interrupted
 from makegood.core.text import one_line, printable
+from makegood.execution.environment import Environment
+from makegood.execution.workspace import INSIDE as SHARED_INSIDE
 from makegood.models.proxy import Asked, Rejected, serve
-from makegood.packages import Environment
 from makegood.sandbox import Command, Finished
 
 START_SECONDS = 90
@@ -70,11 +70,11 @@ class AgentProcess:
             str(talk.fileno()),
         ]
         command = Command(
-            argv=[*start, str(CHECKS_INSIDE), *program.argv],
+            argv=[*start, str(SHARED_INSIDE), *program.argv],
             tree=tree,
             seconds=math.inf,  # the job's clock stops while a model is down, and the sandbox's would not
             env=env,
-            readable=(_INSIDE, CHECKS_INSIDE, *program.readable),
+            readable=(_INSIDE, SHARED_INSIDE, *program.readable),
             frozen=frozen,
             merge_output=True,
             descriptors=(door.fileno(), talk.fileno()),

@@ -12,6 +12,7 @@ from makegood.agents.excerpts import conventions
 from makegood.agents.role import Role
 from makegood.core.messages import Prompt
 from makegood.core.plan import CONTRACT
+from makegood.ecosystems import registry
 
 
 def render(role: Role, context: JobContext) -> tuple[str, Prompt]:
@@ -42,6 +43,12 @@ def _environment() -> Environment:
     loader = PackageLoader("makegood.agents", "prompts")
     environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters["fenced"] = fenced
+    environment.globals |= {
+        "ecosystems": registry.ECOSYSTEMS,
+        "managers": list(registry.PACKAGE_MANAGERS.values()),
+        "package_words": registry.PACKAGE_WORDS,
+        "runners": registry.TEST_RUNNERS,
+    }
     return environment
 
 

@@ -1,6 +1,5 @@
 """What an architect may do to a project that is there already: add to it, and no more."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -9,10 +8,8 @@ from makegood.agents.context import JobContext
 from makegood.core import oracle
 from makegood.core.checks import Check, Contract, is_under
 from makegood.core.errors import WorkLost
-from makegood.core.test_files import serves_tests
-
-# A check may need a package that the project has yet to declare.
-_MANIFEST = re.compile(r"requirements[^/]*\.txt|requirements/.*|pyproject\.toml|package(-lock)?\.json|\.gitignore")
+from makegood.ecosystems import registry
+from makegood.ecosystems.registry import serves_tests
 
 
 def added(context: JobContext, snapshot: str) -> list[str]:
@@ -24,8 +21,8 @@ def in_its_runner(context: JobContext, check: Check) -> Check:
     """In a project that others made, a test runs as theirs do."""
     if not context.state.policy.project_conventions:
         return check
-    django = check.kind == "unittest" and any(suite.runner == "django" for suite in oracle.suites(context.state))
-    return check.but(native=True, runner="django" if django else None)
+    theirs = (registry.runner_of(suite) for suite in oracle.suites(context.state))
+    return check.but(native=True, runner=next((r.name for r in theirs if r and r.runs_kind == check.kind), None))
 
 
 def frozen_for(context: JobContext, snapshot: str, named: list[str], own: list[str]) -> tuple[str, ...]:
@@ -62,7 +59,7 @@ def contract(context: JobContext, snapshot: str, checks: tuple[Check, ...], star
     undone = [
         path
         for path in changed
-        if not (_MANIFEST.fullmatch(path) or (path == excerpts.NOTES and not state.policy.project_conventions))
+        if not (_may_edit(path) or (path == excerpts.NOTES and not state.policy.project_conventions))
     ]
     if state.policy.project_conventions:
         if excerpts.NOTES in repo.changed(state.base, snapshot):
@@ -93,3 +90,8 @@ def contract(context: JobContext, snapshot: str, checks: tuple[Check, ...], star
 
 def _without(check: Check, paths: set[str]) -> Check:
     return check.but(frozen=[path for path in check.frozen if path not in paths])
+
+
+def _may_edit(path: str) -> bool:
+    """A check may need a package that the project has yet to declare."""
+    return registry.is_manifest(path) or path == ".gitignore"

@@ -1,5 +1,6 @@
 """The architect: a skeleton, interface notes, and checks that the system has seen fail."""
 
+import posixpath
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,7 +8,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from makegood.agents import excerpts
-from makegood.agents.check_specs import DEFAULT_FROZEN, CheckSpec, scripts_behind, tidy
+from makegood.agents.check_specs import BY_COMMAND, DEFAULT_FROZEN, CheckSpec, scripts_behind, tidy
 from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Refusal, Role, Tool
 from makegood.agents.roles import additions
@@ -20,6 +21,7 @@ from makegood.checks.change import change_faults
 from makegood.core import oracle
 from makegood.core.checks import Check, Contract, is_under
 from makegood.core.jobs import Contracted
+from makegood.ecosystems import registry
 
 
 class _Check(CheckSpec):
@@ -80,7 +82,7 @@ def _submit(context: JobContext, arguments: _Contract) -> Contracted:
 def _as_check(context: JobContext, spec: _Check, snapshot: str) -> Check:
     frozen = [tidy(path) for path in spec.frozen if path.strip()]
     own = [tidy(spec.path)] if spec.path else []
-    if spec.kind == "junit" and spec.command:
+    if spec.kind in BY_COMMAND and spec.command:
         own += scripts_behind(spec.command, lambda path: context.services.repo.read(snapshot, path))
     frozen += [path for path in own if not is_under(path, tuple(frozen))]
     if context.state.policy.project_conventions:
@@ -174,7 +176,9 @@ def _samples(context: JobContext) -> list[str]:
             *(p for p in context.services.repo.files(state.base) if is_under(p, frozen) and p not in paths),
             *paths[-1:],
         ]
-    return ["conftest.py", f"{state.survey.test_folder}/conftest.py", *filter(None, [state.survey.sample_test])]
+    plugins = filter(registry.is_test_plugin, context.services.repo.files(state.base))
+    near = [path for path in plugins if posixpath.dirname(path) in ("", state.survey.test_folder)]
+    return [*near, *filter(None, [state.survey.sample_test])]
 
 
 ARCHITECT = Role(

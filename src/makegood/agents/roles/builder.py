@@ -20,7 +20,7 @@ from makegood.core.checks import all_under, is_under
 from makegood.core.jobs import Blocked, Built, Disputed
 from makegood.core.levels import find_unit, waits_for, why_not_block
 from makegood.core.plan import ROOT, address_of, ancestors_of, parent_of
-from makegood.core.test_files import is_test
+from makegood.ecosystems.registry import is_test
 
 _MOST_SIBLINGS = 30
 

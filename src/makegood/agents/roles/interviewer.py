@@ -16,7 +16,8 @@ from makegood.core.charter import DONE_QUESTION, Charter, Criterion
 from makegood.core.jobs import Chartered
 from makegood.core.messages import Result
 from makegood.core.text import one_line
-from makegood.packages import forbidding_words
+from makegood.ecosystems.permission import forbidding_words
+from makegood.ecosystems.registry import PACKAGE_WORDS
 
 _MOST_QUESTIONS = 6
 _ID = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,23}")
@@ -36,7 +37,7 @@ class _Charter(Arguments):
     assumptions: list[str] = []
     not_verified: list[str] = Field(default=[], description="To be built, though no check here can show it.")
     retire: list[str] = Field(default=[], description="Ids of earlier runs' criteria that this change makes untrue.")
-    packages: bool = Field(default=False, description="True if builders may add Python or npm packages.")
+    packages: bool = Field(default=False, description=f"True if builders may add {PACKAGE_WORDS} packages.")
 
 
 def _may_ask(context: JobContext) -> bool:

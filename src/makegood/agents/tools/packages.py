@@ -1,26 +1,32 @@
 """Asking for packages, which an agent cannot fetch itself."""
 
-from pydantic import Field
+from typing import Any
+
+from pydantic import Field, create_model
 
 from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Refusal, Tool
-from makegood.packages import Unavailable
+from makegood.ecosystems.declared import Unavailable
+from makegood.ecosystems.registry import PACKAGE_MANAGERS
 
 
 class _Packages(Arguments):
-    python: list[str] = Field(default=[], description='Requirements, such as "flask" or "django>=5,<6".')
-    npm: list[str] = Field(default=[], description='Such as "express" or "ws@8".')
     dev: bool = Field(default=False, description="True if only tests and tools need them.")
 
 
+_FOR_EACH_MANAGER: dict[str, Any] = {
+    name: (list[str], Field(default=[], description=manager.argument)) for name, manager in PACKAGE_MANAGERS.items()
+}
+_Asked = create_model("_Asked", __base__=_Packages, **_FOR_EACH_MANAGER)
+
+
 def _add(context: JobContext, arguments: _Packages) -> str:
-    if not arguments.python and not arguments.npm:
-        raise Refusal("Name a package, under `python` or `npm`.")
+    asked = arguments.model_dump(exclude={"dev"})
+    if not any(asked.values()):
+        raise Refusal(f"Name a package, under {' or '.join(f'`{name}`' for name in asked)}.")
     frozen = context.state.contract.frozen if context.state.contract else ()
     try:
-        added = context.services.checker.dependencies.add(
-            context.tree.path, arguments.python, arguments.npm, dev=arguments.dev, frozen=frozen
-        )
+        added = context.services.checker.dependencies.add(context.tree.path, asked, dev=arguments.dev, frozen=frozen)
     except Unavailable as failure:
         raise Refusal(f"Nothing was added. {failure}") from failure
     return added or "Their markers leave this machine out, so nothing was added."
@@ -34,8 +40,8 @@ def _may_add(context: JobContext) -> bool:
 ADD_PACKAGES = Tool(
     "add_packages",
     "Install packages from the registry, for your commands and for the checks. "
-    "They are declared in requirements.txt, pyproject.toml or package.json, with their versions.",
-    _Packages,
+    f"They are declared in {', '.join(manager.files for manager in PACKAGE_MANAGERS.values())}, with their versions.",
+    _Asked,
     _add,
     writes=True,
     offered=_may_add,

@@ -5,9 +5,9 @@ from pydantic import Field
 from makegood.agents.context import JobContext
 from makegood.agents.excerpts import share
 from makegood.agents.role import Arguments, Refusal, Tool, ToolResult
-from makegood.checks.native import import_path
 from makegood.core import events as ev
 from makegood.core.text import clip
+from makegood.ecosystems import registry
 from makegood.sandbox import Command
 
 _SHOWN_CHARACTERS = 10_000
@@ -35,7 +35,7 @@ def _shell(context: JobContext, arguments: _Shell) -> str:
         tree=context.tree.path,
         seconds=max(1, min(context.bounds.command_seconds, context.seconds_left)),
         frozen=contract.frozen if contract and context.job.role != "architect" else (),
-        env=import_path(context.tree.path) if context.state.policy.project_conventions else {},
+        env=registry.project_variables(context.tree.path) if context.state.policy.project_conventions else {},
         merge_output=True,
     )
     environment = context.services.checker.dependencies.environment(context.tree.path)

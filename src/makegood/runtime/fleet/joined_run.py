@@ -15,6 +15,7 @@ from makegood.core.jobs import Outcome
 from makegood.core.settings import SandboxSettings
 from makegood.core.stages import Stop
 from makegood.core.state import OpenJob
+from makegood.ecosystems.registry import open_sandbox
 from makegood.git.disk import remove
 from makegood.models import Gateway
 from makegood.runtime.dependencies import agreed_versions
@@ -25,7 +26,6 @@ from makegood.runtime.fleet.profile import READINESS
 from makegood.runtime.jobs import carry_out, ending_of, stop_for
 from makegood.runtime.project import Project
 from makegood.runtime.services import open_services
-from makegood.sandbox import open_sandbox
 from makegood.store.database import Schema
 from makegood.store.ledger import Ledger
 from makegood.store.transcript import Transcript

@@ -7,6 +7,7 @@ from makegood.core import oracle
 from makegood.core.checks import Check
 from makegood.core.jobs import Job
 from makegood.core.state import State
+from makegood.ecosystems import registry
 from makegood.models.local import is_local
 
 
@@ -42,9 +43,7 @@ def _of_sandbox(state: State, job: Job) -> set[str]:
 def _of_checks(state: State, checks: Iterable[Check]) -> set[str]:
     asked, needs = {criterion.id: criterion.needs for criterion in state.criteria}, set[str]()
     for check in checks:
-        needs.update(check.needs, asked.get(check.criterion or "", ()))
-        if check.runner in ("node", "go", "cargo"):
-            needs.add(check.runner)
+        needs.update(registry.needs_of(check), asked.get(check.criterion or "", ()))
         if check.web and "browser" not in state.equipment.lacks:  # or the smoke test would pass unseen
             needs.add("browser")
     return needs

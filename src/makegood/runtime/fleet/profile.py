@@ -7,15 +7,15 @@ from contextlib import suppress
 
 from makegood.core.settings import Settings
 from makegood.core.value import Value
+from makegood.ecosystems.registry import VOCABULARY
 from makegood.models.providers import PROVIDERS, split_name
 from makegood.runtime.fleet.needs import Needs
 from makegood.runtime.version import own_version
 from makegood.sandbox import Sandbox
-from makegood.sandbox.needs import PROVED, meaning
+from makegood.sandbox.backends import is_automatic
 
 # What a worker may turn out to lack, apart from a model or an agent. Every job needs it.
 READINESS = "readiness"
-_ONLY_IF_ASKED = ("unconfined", "sandbox-exec-loopback")
 
 
 class WorkerProfile(Value):
@@ -39,7 +39,7 @@ class WorkerProfile(Value):
             name=sandbox.name,
             offers=sandbox.offers,
             mounts=sandbox.mounts,
-            programs=frozenset(found - PROVED - sandbox.lacks(found)),
+            programs=frozenset(found - VOCABULARY.proved - sandbox.lacks(found)),
             providers=frozenset(
                 name
                 for name, provider in PROVIDERS.items()
@@ -62,13 +62,15 @@ class WorkerProfile(Value):
         """Why it may do no job of such a run."""
         if self.makegood != own_version():
             return f"runs makegood {self.makegood}, not {own_version()}"
-        if self.name in _ONLY_IF_ASKED and self.name != settings.sandbox.kind:
+        if not is_automatic(self.name) and self.name != settings.sandbox.kind:
             return f"has the sandbox {self.name}, which this run did not ask for"
         return None
 
     def lacks(self, needs: Iterable[str]) -> frozenset[str]:
         return frozenset(
-            need for need in needs if not all(word in self.offers or word in self.programs for word in meaning(need))
+            need
+            for need in needs
+            if not all(word in self.offers or word in self.programs for word in VOCABULARY.meaning(need))
         )
 
     def shortfall(self, needs: Needs, unfit: Collection[str]) -> list[str]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from makegood.core.errors import UsageError
 from makegood.core.settings import Settings
 from makegood.core.text import count
+from makegood.ecosystems.registry import open_sandbox
 from makegood.git.disk import remove
 from makegood.runtime.config import load_settings
 from makegood.runtime.fleet.joined_run import JoinedRun
@@ -20,7 +21,6 @@ from makegood.runtime.fleet.queues import Queues, Ticket
 from makegood.runtime.project import Project
 from makegood.runtime.runs import require_git
 from makegood.runtime.signals import catching_signals
-from makegood.sandbox import open_sandbox
 from makegood.store.database import Schema
 from makegood.store.lock import driving, is_driven
 from makegood.store.postgres import create

@@ -1,0 +1,60 @@
+"""How every test is run, a criterion's or the project's own: prepare the checkout, run, read the report, compare."""
+
+from makegood.checks.verdicts import judge_check, judge_suite
+from makegood.core.checks import Baseline, Check, Contract, as_git_names, is_under
+from makegood.ecosystems import registry
+from makegood.ecosystems.test_runner import NotRun, TestRunner, Tests
+from makegood.execution.workspace import CheckResult, CheckRun, CheckWorkspace
+from makegood.git import Repo
+
+
+def prepare(repo: Repo, check: Check, commit: str, contract: Contract) -> tuple[str, frozenset[str]]:
+    """The commit that the check sees, and the test files in it that must not run."""
+    runner, left_out = registry.runner_of(check), frozenset[str]()
+    if check.kind == "suite":
+        assert runner and contract.baseline
+        # Those that the runner can be told to pass over stay, since a test of the project's may read every file.
+        later = _later_tests(repo, commit, contract.baseline)
+        left_out = frozenset(filter(runner.takes, later))
+        checkout, unwanted = commit, [path for path in later if path not in left_out]
+    else:
+        checkout = repo.overlay(commit, contract.commit, as_git_names(contract.frozen)) if contract.frozen else commit
+        unwanted = list(filter(registry.is_stale, repo.files(checkout)))
+    checkout = repo.with_files(checkout, dict.fromkeys(unwanted))
+    return runner.guard(repo, checkout, check, contract) if runner else checkout, left_out
+
+
+def run_tests(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
+    check = check_run.check
+    if not (runner := registry.runner_of(check)):
+        return CheckResult("", f"This makegood has no test runner named {check.kind}.", broken=True)
+    tests = _tests_of(workspace, check_run, runner)
+    if runner.given == "path" and not (tests.is_suite or (check.path and workspace.holds(check.path))):
+        reason = f"There is no {check.path or 'path'} in the project: write it, or correct the check's path."
+        return CheckResult(tests.command, reason, broken=True)
+    if lacking := sorted(workspace.sandbox.lacks(runner.needs)):
+        reason = f"This sandbox has no {lacking[0]}. To supply it: {registry.install_command(lacking)}"
+        return CheckResult(tests.command, reason, broken=True)
+    try:
+        report = runner.run(workspace, tests)
+    except NotRun as failure:
+        return failure.result
+    return judge_suite(report, check_run) if tests.is_suite else judge_check(report, check_run, runner.if_no_test)
+
+
+def _later_tests(repo: Repo, commit: str, baseline: Baseline) -> list[str]:
+    """Those that came after the baseline, or that belong to criteria, and so are no part of the suite."""
+    original = repo.files(baseline.commit)
+    tests = (path for path in repo.files(commit) if registry.is_test(path) or registry.is_test_plugin(path))
+    return [path for path in tests if path not in original or is_under(path, baseline.set_apart)]
+
+
+def _tests_of(workspace: CheckWorkspace, check_run: CheckRun, runner: TestRunner) -> Tests:
+    check = check_run.check
+    if check.kind == "suite":
+        found = (path for path in workspace.files() if runner.takes(path) and path not in check_run.left_out)
+        return Tests(check_run, check.only or tuple(found), check.command or "")
+    if runner.given == "command":
+        return Tests(check_run, (), check.command or "")
+    paths = as_git_names([check.path or ""])
+    return Tests(check_run, paths, runner.command(paths[0]))

@@ -1,0 +1,42 @@
+"""A suite that only its command is known of. It is read by any report that it leaves, or else by its exit status."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from makegood.ecosystems.junit import reported_tests, run_for_report
+from makegood.ecosystems.python.pytest_runner import Pytest
+from makegood.ecosystems.test_runner import RunnerReport, Sample, TestRunner, Tests
+from makegood.execution.report import ReportEntry, only
+from makegood.execution.workspace import CheckWorkspace
+
+# Any pytest that the command starts then writes a report, unasked.
+_ASK_PYTEST = 'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS --junitxml=$MAKEGOOD_REPORT"\n'
+# unittest names its failures, and says that it came to its end.
+_FAILED = re.compile(r"^(?:FAIL|ERROR): (\w+ \(\S+\))", re.MULTILINE)
+_RAN = re.compile(r"^Ran \d+ tests? in .*\n\nFAILED", re.MULTILINE)
+
+
+class AnyCommand(TestRunner):
+    name = "command"
+    given = "command"
+    runs_scripts = True
+    reviewed_files = r"^(pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml)$"  # it may be pytest
+    sample = Sample(Pytest.sample.files, command="pytest")
+
+    def run(self, workspace: CheckWorkspace, tests: Tests) -> RunnerReport:
+        result = replace(run_for_report(workspace, _ASK_PYTEST + tests.command), command=tests.command)
+        entries = reported_tests(workspace) or list(_unittest_failures(result.output))
+        return RunnerReport(
+            result, entries + [ReportEntry(event="end")] * bool(result.exit_code == 0 or only(entries, "failed"))
+        )
+
+
+def _unittest_failures(output: str) -> Iterator[ReportEntry]:
+    for name in _FAILED.findall(output) if _RAN.search(output) else ():
+        if "_FailedTest" not in name:
+            yield ReportEntry(event="found", name=name)
+        yield ReportEntry(event="failed", name=name)
+
+
+TEST_RUNNER = AnyCommand()

@@ -1,0 +1,31 @@
+"""What compiled languages share: whose fault it is when a check does not compile."""
+
+import posixpath
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from makegood.core.checks import is_under
+from makegood.ecosystems.test_runner import NotRun
+from makegood.execution.workspace import CheckResult, CheckRun
+
+
+class CompileError(NamedTuple):
+    file: str
+    line: str
+    text: str
+    regardless: bool  # no other file could put it right
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.text}"
+
+
+def not_compiled(result: CheckResult, check_run: CheckRun, errors: Sequence[CompileError]) -> NotRun:
+    """Once a check has compiled on the skeleton, a name or a type that it misses was taken from the project."""
+    own = tuple(map(posixpath.normpath, (check_run.check.path or "", *check_run.check.frozen)))
+    for error in errors:
+        if is_under(error.file, own) and (error.regardless or not check_run.proven):
+            return NotRun(
+                result.failed(f"Mend the check itself, or add what it names to the skeleton: {error}", broken=True)
+            )
+    detail = errors[0] if errors else result.output.strip().partition("\n")[0]
+    return NotRun(result.failed(f"It does not compile: {detail}", broken=not check_run.proven))

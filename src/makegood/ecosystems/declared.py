@@ -1,0 +1,60 @@
+"""What a project's files ask for."""
+
+import configparser
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from makegood.core.text import one_line
+
+
+class Unavailable(Exception):
+    """Packages cannot be had as they were asked for. The message is for whoever asked."""
+
+
+@dataclass(frozen=True)
+class Requirement:
+    manager: str
+    name: str
+    range: str = ""
+    extras: tuple[str, ...] = ()
+    file: str = field(default="", compare=False)
+    for_developers: bool = field(default=False, compare=False)  # the tests may well run without it
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}[{','.join(self.extras)}]" if self.extras else self.name
+
+    def covers(self, other: "Requirement") -> bool:
+        return (self.manager, self.name) == (other.manager, other.name) and set(other.extras) <= set(self.extras)
+
+    def __str__(self) -> str:
+        return self.label + self.range
+
+
+@dataclass
+class Declared:
+    requirements: list[Requirement] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    lock: str = ""  # the text of its lock file
+
+
+def not_plain(text: str) -> Unavailable:
+    shown = one_line(re.sub(r"(?<=://)\S+", "…", text), 80)
+    return Unavailable(f"`{shown}` is not a plain name and version; no URL, path, repository, alias or option is used.")
+
+
+# What reading a misshapen manifest can raise.
+_MISSHAPEN = (ValueError, TypeError, AttributeError, SyntaxError, RecursionError, configparser.Error)
+
+
+@contextmanager
+def noting_faults(declared: Declared, file: str) -> Iterator[None]:
+    """Around the reading of a file, or of one requirement in it."""
+    try:
+        yield
+    except Unavailable as fault:
+        declared.faults.append(f"{file}: {fault}")
+    except _MISSHAPEN as error:
+        declared.faults.append(f"{file} cannot be read: {one_line(str(error), 150)}.")

@@ -1,0 +1,24 @@
+"""Languages that commands may use, though makegood knows no package manager or test runner of theirs."""
+
+from makegood.sandbox.needs import Language
+
+_XCODE = "xcode-select --install"
+OTHER_LANGUAGES = (
+    Language(
+        "cc",
+        probe="cc --version",
+        aliases="c|c compiler",
+        system_packages=("build-essential", "gcc", "gcc", "gcc", "build-base"),
+        on_macos=_XCODE,
+    ),
+    Language("c++", aliases="cpp|cxx", system_packages=("g++", "gcc-c++", "gcc", "gcc-c++", "g++"), on_macos=_XCODE),
+    Language(
+        "java",
+        probe="java --version",
+        aliases="jdk|jre|jvm|openjdk",
+        programs=("java", "javac", "jar"),
+        system_packages=("default-jdk", "java-latest-openjdk-devel", "jdk-openjdk", "java-devel", "openjdk21"),
+        on_macos="openjdk",
+    ),
+    Language("ruby", programs=("ruby",)),
+)

@@ -1,0 +1,56 @@
+"""What installing the project itself would add: its version and its console scripts. Its build is never run."""
+
+import os
+import re
+import threading
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+from makegood.execution.cache import Cache, digest
+from makegood.sandbox import Command, Sandbox
+
+_SCRIPT = """\
+#!/usr/bin/env python3
+import sys
+from pkgutil import resolve_name
+
+del sys.path[0]
+sys.exit(resolve_name({target!r})())
+"""
+
+
+@dataclass(frozen=True)
+class Itself:
+    """The project, as a Python package."""
+
+    name: str
+    version: str
+    scripts: tuple[tuple[str, str], ...]
+    source: str  # the folder from which it is imported
+    version_file: str = ""  # a module that its build would write
+
+
+def write_version_file(sandbox: Sandbox, itself: Itself, tree: Path, stop: threading.Event) -> None:
+    """As setuptools-scm or hatch-vcs would. From inside the sandbox, since its folder could be a link."""
+    if not itself.version_file or os.path.lexists(tree / itself.version_file):
+        return
+    numbers = tuple(map(int, re.findall(r"\d+", itself.version)[:3]))
+    text = f"__version__ = version = {itself.version!r}\n__version_tuple__ = version_tuple = {numbers}\n"
+    sandbox.run(Command(["tee", itself.version_file], tree, 60, stdin=text.encode()), stop)
+
+
+def stand_in(cache: Cache, itself: Itself) -> Path:
+    """A folder with bin/ for PATH, and site/ for the import path."""
+
+    def fill(folder: Path) -> None:
+        info = folder / "site" / f"{itself.name.replace('-', '_')}-{itself.version}.dist-info"
+        info.mkdir(parents=True)
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {itself.name}\nVersion: {itself.version}\n")
+        points = "".join(f"{name} = {target}\n" for name, target in itself.scripts)
+        (info / "entry_points.txt").write_text(f"[console_scripts]\n{points}")
+        (folder / "bin").mkdir()
+        for name, target in itself.scripts:
+            (folder / "bin" / name).write_text(_SCRIPT.format(target=target))
+            (folder / "bin" / name).chmod(0o755)
+
+    return cache.folder(f"project-{digest(astuple(itself), _SCRIPT)}", fill)

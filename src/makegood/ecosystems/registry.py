@@ -1,0 +1,102 @@
+"""Every ecosystem, package manager and test runner, and the questions that are put to all of them."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from makegood.core.checks import Check
+from makegood.core.settings import SandboxSettings
+from makegood.ecosystems.ecosystem import Ecosystem
+from makegood.ecosystems.files import Files
+from makegood.ecosystems.others import OTHER_LANGUAGES
+from makegood.ecosystems.package_manager import PackageManager
+from makegood.ecosystems.test_runner import TestRunner
+from makegood.git.conventions import FileConventions
+from makegood.sandbox import Sandbox
+from makegood.sandbox.backends import first_that_works
+from makegood.sandbox.needs import Vocabulary
+
+# Modules of this package, each with an ECOSYSTEM, a PACKAGE_MANAGER or a TEST_RUNNER.
+_ECOSYSTEMS = ("python.ecosystem", "javascript.ecosystem", "go.ecosystem", "rust.ecosystem")
+_PACKAGE_MANAGERS = ("python.packages", "javascript.npm")
+_TEST_RUNNERS = (
+    "python.django_test",
+    "python.unittest_runner",
+    "python.pytest_runner",
+    "python.browser",
+    "javascript.node_test",
+    "go.go_test",
+    "rust.cargo_test",
+    "junit",
+    "any_command",
+)
+
+
+def _load(modules: Sequence[str], name: str) -> list[Any]:
+    return [getattr(import_module(f"makegood.ecosystems.{module}"), name) for module in modules]
+
+
+ECOSYSTEMS: list[Ecosystem] = _load(_ECOSYSTEMS, "ECOSYSTEM")
+PACKAGE_MANAGERS: dict[str, type[PackageManager]] = {m.name: m for m in _load(_PACKAGE_MANAGERS, "PACKAGE_MANAGER")}
+PACKAGE_WORDS = " or ".join(manager.label for manager in PACKAGE_MANAGERS.values())
+TEST_RUNNERS: dict[str, TestRunner] = {runner.name: runner for runner in _load(_TEST_RUNNERS, "TEST_RUNNER")}
+CHECK_KINDS = {name: runner for name, runner in TEST_RUNNERS.items() if runner.prompt}  # those that agents may write
+LANGUAGES = [*(ecosystem.language for ecosystem in ECOSYSTEMS), *OTHER_LANGUAGES]
+VOCABULARY = Vocabulary(LANGUAGES)
+FILE_CONVENTIONS = FileConventions(
+    never_stored=tuple(pattern for ecosystem in ECOSYSTEMS for pattern in ecosystem.never_stored),
+    settlers=tuple(ecosystem.settle for ecosystem in ECOSYSTEMS if ecosystem.settle),
+)
+SCRIPT_FILES = {"make": "Makefile"} | {name: file for each in ECOSYSTEMS for name, file in each.script_files.items()}
+
+
+def _matching(patterns: Iterable[str]) -> Callable[[str], bool]:
+    pattern = re.compile("|".join(f"(?:{each})" for each in patterns if each))
+    return lambda path: bool(pattern.search(path))
+
+
+is_test = _matching(ecosystem.tests for ecosystem in ECOSYSTEMS)
+is_test_plugin = _matching(ecosystem.test_plugins for ecosystem in ECOSYSTEMS)
+is_manifest = _matching(ecosystem.manifests for ecosystem in ECOSYSTEMS)
+is_stale = _matching(ecosystem.stale for ecosystem in ECOSYSTEMS)
+_is_in_a_test_folder = _matching([r"(^|/)(tests?|__tests__|specs?|acceptance|testdata|__snapshots__)/"])
+
+
+def serves_tests(path: str) -> bool:
+    """A test, or a helper, fixture or piece of data beside one."""
+    return is_test(path) or is_test_plugin(path) or _is_in_a_test_folder(path)
+
+
+def runner_of(check: Check) -> TestRunner | None:
+    return TEST_RUNNERS[check.runner] if check.runner else CHECK_KINDS.get(check.kind)
+
+
+def needs_of(check: Check) -> tuple[str, ...]:
+    """Of the sandbox."""
+    return ("loopback",) if check.web else runner.needs if (runner := runner_of(check)) else ()
+
+
+def detect_suites(project: Files) -> Iterator[tuple[TestRunner, str]]:
+    """At most one for each ecosystem, with its command."""
+    for ecosystem in ECOSYSTEMS:
+        own = (runner for runner in TEST_RUNNERS.values() if runner.ecosystem == ecosystem.language.name)
+        if found := next(((runner, command) for runner in own if (command := runner.detect(project))), None):
+            yield found
+        elif command := ecosystem.test_command(project):
+            yield TEST_RUNNERS["command"], command
+
+
+def project_variables(tree: Path) -> dict[str, str]:
+    """For commands on a checkout that follows the project's conventions."""
+    return {name: value for ecosystem in ECOSYSTEMS for name, value in ecosystem.variables(tree).items()}
+
+
+def open_sandbox(settings: SandboxSettings, scratch: Path) -> Sandbox:
+    """With every language that this machine has. Raises Halt."""
+    return first_that_works(settings, scratch, VOCABULARY)
+
+
+def install_command(lacking: Iterable[str]) -> str:
+    return VOCABULARY.install_command(lacking)

@@ -1,0 +1,165 @@
+"""The place where one check runs once: a checkout, a folder for reports, and the sandbox around both."""
+
+import os
+import re
+import stat
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from makegood.core.checks import Check, as_git_names
+from makegood.execution.environment import Environment
+from makegood.execution.inside.app import SHELL
+from makegood.execution.inside.task import SCREENSHOT, Task
+from makegood.sandbox import Command, Finished, Sandbox
+
+INSIDE = Path(__file__).resolve().with_name("inside")
+_SOURCE = INSIDE.parents[1]
+_SCRIPTS = (INSIDE, *_SOURCE.glob("ecosystems/*/inside"))  # every folder of scripts for the sandbox
+_FILE_LIMIT = 20_000_000
+_LISTEN_SECONDS = 30
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+
+
+@dataclass(frozen=True)
+class CheckRun:
+    """All that a record depends on, but for the files."""
+
+    check: Check
+    frozen: tuple[str, ...]
+    start: str | None
+    expected: frozenset[str]
+    proven: bool  # it ran properly on the skeleton, so whatever it now finds absent was taken from the project
+    retry: bool
+    failing: frozenset[str] = frozenset()  # of a suite: what failed at the baseline
+    left_out: frozenset[str] = frozenset()  # of a suite: test files in the checkout that are no part of it
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    command: str
+    reason: str = ""  # empty if it passed
+    broken: bool = False
+    cut_short: bool = False  # the sandbox ended it, so nothing is known of what it would have done
+    exit_code: int | None = None
+    tests: tuple[str, ...] = ()
+    output: str = ""
+    screenshot: bytes | None = None
+    failing: tuple[str, ...] = ()
+    lost: tuple[str, ...] = ()
+
+    def failed(self, reason: str, *, broken: bool = False) -> "CheckResult":
+        """The first reason stands."""
+        return self if self.reason else replace(self, reason=reason, broken=broken)
+
+
+class CheckWorkspace:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        environment_of: Callable[[Path], Environment],
+        stop: threading.Event,
+        seconds: float,
+        folder: Path,
+        frozen: tuple[str, ...],
+    ) -> None:
+        self.sandbox = sandbox
+        self.environment = Environment(sandbox)  # until it is equipped
+        self._environment_of = environment_of
+        self.tree = folder / "project"
+        self.reports = folder / "reports"
+        self.reports.mkdir()
+        self.env: dict[str, str] = {}  # for every command
+        self._stop = stop
+        self._seconds = seconds
+        self._frozen = as_git_names(frozen)
+
+    def equip(self) -> CheckResult | None:
+        """Once the tree is there: its packages, and project.setup. Gives an outcome if either failed."""
+        self.environment = self._environment_of(self.tree)
+        problem = self.environment.problem or self.environment.set_up(self.tree, self._seconds, self._stop)
+        return (
+            CheckResult("", self.relative(problem), cut_short=True, output=self.relative(problem)) if problem else None
+        )
+
+    def execute(
+        self, argv: Sequence[str], env: Mapping[str, str] | None = None, stdin: str = "", merge_output: bool = True
+    ) -> Finished:
+        command = Command(
+            argv=tuple(argv),
+            tree=self.tree,
+            seconds=self._seconds,
+            stdin=stdin.encode(errors="replace"),
+            env={**self.env, **(env or {})},
+            readable=_SCRIPTS,
+            writable=(self.reports,),
+            frozen=tuple(path for path in self._frozen if self.holds(path)),
+            merge_output=merge_output,
+        )
+        finished = self.environment.run(command, self._stop)
+        self._seconds = max(self._seconds - finished.seconds, 0.1)  # one allowance for all of a check's commands
+        return finished
+
+    def shell(self, command: str, stdin: str = "") -> Finished:
+        return self.execute([*SHELL, command], stdin=stdin, merge_output=False)
+
+    def script(self, name: str, **fields: Any) -> Finished:
+        """Run a script of an `inside` folder, named by its module, with these fields in its Task."""
+        Task(
+            folder=str(self.reports),
+            libraries=[str(folder) for folder in self._libraries],
+            browser=str(self.sandbox.browser) if "browser" in self.sandbox.offers else "",
+            wait_seconds=min(_LISTEN_SECONDS, self._seconds / 2),
+            **fields,
+        ).write()
+        # -I keeps the project's folder, and so its sitecustomize.py, away from the interpreter as it starts.
+        python = [self.environment.python, "-I", "-B", "-X", "utf8"]
+        return self.execute([*python, str(INSIDE / "boot.py"), name, str(self.reports)])
+
+    def result(self, command: str, finished: Finished) -> CheckResult:
+        """What any command leaves. It fails only if it was cut short."""
+        reason, output = finished.ended or "", self.relative(finished.stdout + finished.stderr)
+        return CheckResult(command, reason, cut_short=bool(reason), exit_code=finished.exit_code, output=output)
+
+    def holds(self, path: str) -> bool:
+        """Whether the checkout has this path, without leaving it by a link or by `..`."""
+        try:
+            return not Path(path).is_absolute() and (self.tree / path).resolve(strict=True).is_relative_to(self.tree)
+        except (OSError, ValueError, RuntimeError):
+            return False
+
+    def files(self, folder: str = ".") -> list[str]:
+        """Those of the checkout under that folder, in order. No link is followed."""
+        walked = ((Path(above).relative_to(self.tree), names) for above, _, names in os.walk(self.tree / folder))
+        return sorted(str(above / name) for above, names in walked if above.parts[:1] != (".git",) for name in names)
+
+    def read(self, name: str) -> bytes | None:
+        """A file that a command left. It could have left a link or a pipe instead."""
+        try:
+            descriptor = os.open(self.reports / name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        except OSError:
+            return None
+        try:
+            return os.read(descriptor, _FILE_LIMIT) if stat.S_ISREG(os.fstat(descriptor).st_mode) else None
+        finally:
+            os.close(descriptor)
+
+    def screenshot(self) -> bytes | None:
+        picture = self.read(SCREENSHOT)
+        return picture if picture and picture.startswith(b"\x89PNG\r\n\x1a\n") else None
+
+    def relative(self, text: str) -> str:
+        """Without this machine's paths, which differ in every checkout and mean nothing to a model."""
+        for prefix in (self.tree.as_uri(), f"file://{self.tree}", str(self.tree)):
+            text = text.replace(f"{prefix}/", "").replace(prefix, ".")
+        python = Path(self.sandbox.python)
+        for folder in (self.reports, *_SCRIPTS, *self._libraries, python.resolve().parents[1] / "lib"):
+            text = text.replace(f"{folder}/", "")
+        text = text.replace(self.environment.python, "python3").replace(str(python), "python3")
+        return _COLOUR.sub("", self.environment.without_paths(text))
+
+    @property
+    def _libraries(self) -> tuple[Path, ...]:
+        return (*self.environment.libraries, *self.sandbox.libraries)
