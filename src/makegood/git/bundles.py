@@ -1,4 +1,4 @@
-"""Commits on their way between machines that share no disk: one bundle in the database for each.
+"""Carries commits between machines that share no disk, as one bundle in the database for each commit.
 
 A commit is sent after its parents and before any event names it, and is fetched when it is first read.
 No lock is held, since two threads that send or fetch the same commit do the same harmless thing.
@@ -40,14 +40,14 @@ class BundleSync:
         self._here: set[str] = set()
 
     def send(self, events: Sequence[ev.Event]) -> None:
-        """Every commit of this repository that the events name, in whatever field."""
+        """Stores a bundle for each commit of this repository that the events name, in any field."""
         named = {name for event in events for name in _NAMED.findall(to_json(event))}
         for commit in _parents_first(filter(self._has, self._unsent(named)), lambda c: self._unsent(self._parents(c))):
             self._store.put(commit, self._bundle(commit).model_dump_json())
             self._sent.add(commit)
 
     def fetch(self, commit: str) -> None:
-        """With its history. A name that was never sent is left for git to complain of."""
+        """Fetches the commit with its history. A commit that was never sent is skipped, and git reports it later."""
         bundles: dict[str, _Bundle] = {}
 
         def absent(commits: Iterable[str]) -> list[str]:
@@ -92,7 +92,7 @@ class BundleSync:
         return _Bundle(commit=keep(self._text(commit) or b""), parents=tuple(parents), pack=parts)
 
     def _unpack(self, commit: str, bundle: _Bundle) -> None:
-        """The commit's own text is written last, so that a commit which is here is whole."""
+        """The commit's own text is written last, so that a commit which is present has all its files."""
         text = self._ledger.blob(bundle.commit)
         with tempfile.TemporaryFile(dir=self._repository / "scratch") as pack:
             pack.writelines(map(self._ledger.blob, bundle.pack))
@@ -110,7 +110,7 @@ def _parents_in(text: bytes) -> list[str]:
 
 
 def _parents_first(commits: Iterable[str], parents_of: Callable[[str], Iterable[str]]) -> Iterator[str]:
-    """Without recursion, since a history may be thousands of commits long."""
+    """Yields the commits, each after its parents. It does not recurse: a history may have thousands of commits."""
     ahead, seen = [(commit, False) for commit in commits], set()
     while ahead:
         commit, ready = ahead.pop()

@@ -1,4 +1,4 @@
-"""Folders that hold exactly a commit. One that was used before is put right, which is far quicker than a new one."""
+"""Folders that hold exactly one commit's files. A used folder is reset, which is far quicker than a new checkout."""
 
 import os
 import stat
@@ -24,7 +24,7 @@ def stamp_of(status: os.stat_result) -> Stamp:
 
 
 def unsettled(stamps: dict[str, Stamp], now: int) -> set[str]:
-    """A file written within one tick of the disk's clock could change again and keep its stamp."""
+    """The files written within one tick of the disk's clock, which could change again and keep their stamps."""
     coarse, fine = now - 2 * _SECOND, now - _SECOND // 50
     return {path for path, s in stamps.items() if s[4] >= coarse and (s[4] >= fine or s[4] % _SECOND == 0)}
 
@@ -33,18 +33,18 @@ class Checkout:
     def __init__(self, layout: Layout, path: Path) -> None:
         self.path = path
         self._layout = layout
-        # As it was last put right.
+        # The folder's contents after the last `put_right`.
         self.files: Tree = {}
         self.stamps: dict[str, Stamp] = {}
         self.unsettled: set[str] = set()
         self._index = b""
 
     def put_right(self, commit: str) -> None:
-        """Ignored files go too."""
+        """Makes the folder hold exactly this commit's files. Ignored files are removed too."""
         self.path.mkdir(parents=True, exist_ok=True)
         files = self._layout.files(commit)
         if any(is_named(path, ATTRIBUTES) for path in differences(self.files, files)):
-            self.stamps = {}  # any file may now be written otherwise
+            self.stamps = {}  # changed attributes can change how any file is written
         stamps = self._sweep(files)
         self._layout.check_out(commit, self.path, present=stamps.keys())
         for path in files.keys() - stamps.keys():
@@ -80,7 +80,7 @@ class Checkout:
 
 
 class Spares:
-    """Checkouts that nobody is using. With no folder to keep them in, there are none."""
+    """Idle checkouts, kept for reuse. If `folder` is None, none are kept."""
 
     def __init__(self, layout: Layout, folder: Path | None) -> None:
         self._layout = layout

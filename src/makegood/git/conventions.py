@@ -1,11 +1,11 @@
-"""What the repository is told about kinds of file, by those who know the ecosystems."""
+"""The ecosystems' rules for kinds of file: which are never stored, and how their merge conflicts are resolved."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-# Ours, the base and theirs, merged line by line with markers in the style of diff3.
+# Merges ours, the base and theirs line by line, with markers in the style of diff3.
 MergeLines = Callable[[Sequence[bytes]], bytes]
-# Given a path and those three sides of its conflict: the merged file, or None if it cannot tell.
+# Takes a path and those three sides of its conflict. Returns the merged file, or None if it cannot resolve it.
 Settle = Callable[[str, Sequence[bytes], MergeLines], bytes | None]
 
 

@@ -1,4 +1,4 @@
-"""Handing a commit over as an ordinary repository.
+"""Delivers a commit into a folder, as an ordinary git repository.
 
 Every step is a rename of something complete, and the branch moves last, so running it again
 finishes whatever a crash cut short. git itself takes no lock in the user's folder.
@@ -133,7 +133,7 @@ def _place(files: Path, folder: Path, old: Tree, new: Tree) -> None:
     for path in old.keys() - new.keys():
         if _obstacle(folder, path) == path:
             (folder / path).unlink()
-            with suppress(OSError):  # the first folder that is not empty ends it
+            with suppress(OSError):  # stops at the first folder that is not empty
                 for parent in reversed(parents_of(path)):
                     (folder / parent).rmdir()
     for path, entry in new.items():

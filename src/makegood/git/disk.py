@@ -1,4 +1,4 @@
-"""Folders that an agent may have left in any state, and files that must never be seen half written."""
+"""Walks and removes folders that an agent may have left in any state, and writes files atomically."""
 
 import os
 import stat
@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-# Threads that scan at once hand over the GIL at every file, which triples the cost.
+# Threads that scan at once swap the GIL at every file, which triples the cost.
 _scanning = threading.Lock()
 
 
@@ -64,7 +64,7 @@ def put(path: Path, content: bytes, *, private: bool = False) -> None:
     if path.is_file() and path.read_bytes() == content:
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    # git passes over names that end in .lock, and no lock of its own has this one.
+    # git ignores names that end in .lock, and none of its own locks has this name.
     draft = path.with_name(f"{uuid.uuid4().hex}.lock")
     try:
         if private:

@@ -24,7 +24,7 @@ class Clone:
 
     @classmethod
     def at(cls, folder: Path) -> "Clone | None":
-        """If the folder is the top of a repository that has a commit."""
+        """The folder's repository, or None unless the folder is the top of one that has a commit."""
         if not (folder / ".git").exists():
             return None
         try:
@@ -45,7 +45,7 @@ class Clone:
         return self.ask("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/") or None
 
     def holds(self, commit: str, tip: str = "HEAD") -> bool:
-        """Whether the tip descends from it."""
+        """Whether `tip` is `commit` or descends from it."""
         return bool(self.commit_of(commit)) and self.ask("merge-base", commit, tip) == commit
 
     def uncommitted(self) -> int:
@@ -81,8 +81,8 @@ class Clone:
             raise UsageError(f"git cannot read its settings for {self.folder}: {one_line(str(error))}") from error
 
     def add_branch(self, repo: Repo, base: str, commit: str, slug: str) -> str:
-        """Returns its name. Running it again finds the same branch. Raises GitError."""
-        # If the operator rewrote history and git dropped the base, our copy of it goes along.
+        """Adds a branch at `commit` and returns its name. Running it again finds the same branch. Raises GitError."""
+        # If the operator rewrote history and git dropped the base, our copy of it is sent too.
         history = git(repo.path, "rev-list", base, "--").stdout
         found = git(self.path, "cat-file", "--batch-check", stdin=history).stdout.splitlines()
         known = b"".join(b"^%b\n" % line[:40] for line in found if not line.endswith(b"missing"))
@@ -97,7 +97,7 @@ class Clone:
         return name
 
     def untracked_among(self, paths: Iterable[str]) -> list[str]:
-        """Those that lie in the folder, and that git does not track."""
+        """The paths that exist in the folder as files that git does not track."""
         if not (there := [path for path in paths if os.path.lexists(self.folder / path)]):
             return []
         known = set(map(os.fsdecode, git(self.path, "ls-files", "-z", cwd=self.folder).stdout.split(b"\0")))
@@ -116,6 +116,6 @@ class Clone:
 def _text_of(file: Path) -> str:
     try:
         text = file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""
-    except OSError:  # git, too, does without a file that it cannot read
+    except OSError:  # git also ignores a file that it cannot read
         return ""
     return f"{text}\n" if text else ""

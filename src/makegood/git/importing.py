@@ -1,4 +1,4 @@
-"""Copying into the private repository what the operator's checkout has: recent history, submodules, Git LFS files."""
+"""Copies recent history, submodules and Git LFS files from the operator's checkout into the private repository."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from makegood.git.process import GitError, copy_objects, git
 from makegood.git.tracking import shared_folder_of
 from makegood.git.trees import TreeEntry
 
-_DEPTHS = (1000, 100, 10)  # commits: the most that fit, or else one
+_DEPTHS = (1000, 100, 10)  # in commits: the largest that fits is used, or else 1
 _MOST_BYTES = 200_000_000  # of history, and again of Git LFS files
 _MOST_TAGS = 200
 _POINTER = re.compile(rb"version https://git-lfs\.\S+\noid sha256:([0-9a-f]{64})\nsize (\d+)\n")
@@ -21,7 +21,7 @@ _LONGEST_POINTER = 200
 
 
 def import_commit(clone: Clone, objects: Objects, commit: str) -> None:
-    """With its recent history, for `git log` and for tests that ask git. Raises GitError."""
+    """Copies the commit with its recent history, for `git log` and for tests that call git. Raises GitError."""
     if objects.has(commit):
         return
     newest = (f"--max-count={next((n for n in _DEPTHS if _fits(clone, commit, n)), 1)}", commit, "--")
@@ -33,7 +33,7 @@ def import_commit(clone: Clone, objects: Objects, commit: str) -> None:
 
 
 def tags_of(clone: Clone, objects: Objects, commit: str) -> tuple[Tag, ...]:
-    """The newest of those in the history that was imported."""
+    """The newest tags that point into the imported history."""
     history = set(git(objects.path, "rev-list", commit, "--").stdout.decode().split())
     form = "--format=%(refname:lstrip=2) %(objectname) %(*objectname)"
     rows = (line.split() for line in clone.ask("for-each-ref", "--sort=-creatordate", form, "refs/tags").splitlines())
@@ -42,13 +42,13 @@ def tags_of(clone: Clone, objects: Objects, commit: str) -> tuple[Tag, ...]:
 
 
 def import_included(clone: Clone, repo: Repo, commit: str) -> str | None:
-    """A commit of just those files, as far as the operator has them. No filter runs, and nothing is downloaded."""
+    """A commit of just the submodule and Git LFS files that the operator has. It runs no filter and no download."""
     files = dict(_submodule_files(clone, repo.objects, commit, "")) | dict(_large_files(clone, repo, commit))
     return repo.objects.revise(repo.empty_commit(), files, "Included files", FIXED_DATE) if files else None
 
 
 def _fits(clone: Clone, commit: str, depth: int) -> bool:
-    """A partial clone lacks the files of earlier commits, and git then fails."""
+    """Whether that much history fits the size limit. False if git fails, as it does on a partial clone."""
     asked = git(clone.path, "rev-list", "--objects", "--disk-usage", f"--max-count={depth}", commit, "--", ok=(0, 128))
     return not asked.returncode and int(asked.stdout) <= _MOST_BYTES
 

@@ -30,7 +30,7 @@ class Layout:
         return {**own, **included} if (included := self._included(commit)) else own
 
     def _included(self, commit: str) -> Tree:
-        """A submodule's files; and a Git LFS file's content, for as long as its pointer is the base's."""
+        """The files of submodules, and the content of each Git LFS file whose pointer is the same as in the base."""
         if not (self._base and self._base_project.included):
             return {}
         own, base = self.objects.entries(commit), self.objects.entries(self._base)
@@ -68,7 +68,7 @@ class Layout:
 
     @cached_property
     def _tags(self) -> str:
-        """As lines of packed-refs. `git describe` needs an annotated tag to be one, but not its message."""
+        """The tags, as lines of packed-refs. `git describe` needs annotated tags to stay so, but not their messages."""
         lines = []
         for tag in (tag for tag in self._base_project.tags if self.objects.has(tag.commit)):
             text = f"object {tag.commit}\ntype commit\ntag {tag.name}\ntagger makegood <> 0 +0000\n\n{tag.name}\n"

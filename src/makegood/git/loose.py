@@ -1,4 +1,4 @@
-"""git's loose objects, read and written in this process: a turn or a merge would otherwise start a dozen others."""
+"""Reads and writes git's loose objects in this process. Otherwise each turn or merge would start a dozen processes."""
 
 import hashlib
 import os
@@ -15,7 +15,7 @@ def id_of(kind: str, content: bytes) -> str:
 
 
 def id_of_file(file: Path) -> str:
-    """As a blob. The file is never in memory whole."""
+    """The file's id as a blob. The file is never in memory whole."""
     head = f"blob {file.stat().st_size}\0".encode()
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, lambda: hashlib.sha1(head, usedforsecurity=False)).hexdigest()
@@ -26,7 +26,7 @@ def holds(repository: Path, id: str) -> bool:
 
 
 def read(repository: Path, kind: str, id: str) -> bytes | None:
-    """None for all that git must deal with: an object that is packed, absent, damaged or of another kind."""
+    """The object's content, or None if git must handle it: it is packed, absent, damaged or of another kind."""
     if not _ID.fullmatch(id):
         return None
     try:
@@ -37,7 +37,7 @@ def read(repository: Path, kind: str, id: str) -> bytes | None:
 
 
 def write(repository: Path, kind: str, content: bytes) -> str:
-    """It gets its name only once its content is on the disk."""
+    """Stores the object and returns its id. Its file gets that name only once the content is on the disk."""
     id = id_of(kind, content)
     place = _place(repository, id)
     if place.exists():

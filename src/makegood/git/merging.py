@@ -10,7 +10,7 @@ from makegood.git.trees import FILE, SUBMODULE, TreeEntry
 
 
 def merge_trees(layout: Layout, base: str, ours: str, theirs: str) -> tuple[str, tuple[str, ...]]:
-    """The tree, with markers where it conflicts, and those paths."""
+    """Returns the merged tree, with markers where it conflicts, and the paths that conflict."""
     objects = layout.objects
     # Before 2.40 git cannot be told the base, so it is given a history in which there is no other.
     root = objects.add_commit(objects.tree_of(base), [], "Base", FIXED_DATE)
@@ -46,7 +46,7 @@ def _settled(layout: Layout, merged: str, stages: Mapping[str, Mapping[str, Tree
 
 
 def _by_convention(layout: Layout, path: str, *entries: TreeEntry | None) -> bytes | None:
-    """Such as a list of packages, to which each side added one at the same place."""
+    """Resolves a conflict by an ecosystem's rule, as when both sides add a package at the same place in a list."""
     objects = layout.objects
     if any(entry and entry.mode != FILE for entry in entries):
         return None

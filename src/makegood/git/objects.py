@@ -17,7 +17,7 @@ from makegood.git.trees import SUBMODULE, Changes, Tree, TreeEntry, applied, dif
 
 # No ref names these commits; preciousObjects makes git refuse to prune them, whoever asks.
 _CONFIG = b"[core]\nrepositoryformatversion = 1\nbare = true\n[extensions]\npreciousObjects = true\n[gc]\nauto = 0\n"
-# Here bytes are only bytes, so no file can hide from a diff. Attributes count in the repositories of rules.py.
+# Attributes are off here, so no file can hide from a diff. They apply in the temporary repositories of rules.py.
 _ATTRIBUTES = b"* -text -ident !eol !filter !working-tree-encoding !diff !merge\n"
 FIXED_DATE = "946684800 +0000"  # for a commit whose id must follow from its content alone
 _LARGE_BYTES = 4_000_000  # a larger file is left to git, so that it is never in this process's memory
@@ -31,9 +31,9 @@ class _Listing(NamedTuple):
 class Objects:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.fetch: Callable[[str], None] = lambda commit: None  # brings one that is not here
+        self.fetch: Callable[[str], None] = lambda commit: None  # fetches a commit that is not stored here
         self.tree_of = lru_cache(maxsize=4096)(self._tree_of)
-        # A place for each recent tree's listing. Whoever reads or writes the tree first fills it.
+        # A slot for each recent tree's listing, filled when the tree is first read or written.
         self._listings = lru_cache(maxsize=128)(lambda tree: list[_Listing]())
         self.sizes = lru_cache(maxsize=32)(self._sizes_in)
         self._sizes: dict[str, int] = {}  # of each blob that is known to be stored
@@ -60,7 +60,7 @@ class Objects:
         return id in self._present
 
     def cut_history_at(self, commits: Iterable[str]) -> None:
-        """Their parents are not here. Appended, since another thread may be doing the same."""
+        """Marks these commits as having no parents here. It appends, since another thread may be doing the same."""
         with (self.path / "shallow").open("ab", buffering=0) as shallow:
             shallow.write("".join(f"{commit}\n" for commit in commits).encode())
             os.fsync(shallow.fileno())
@@ -75,7 +75,7 @@ class Objects:
         return self._listing(commit).files
 
     def submodules(self, commit: str) -> Tree:
-        """They are no files, so no work changes them: each new tree takes them over as they are."""
+        """The commit's submodules. They are not files, so no work changes them: each new tree keeps them."""
         return self._listing(commit).submodules
 
     def _sizes_in(self, commit: str) -> Mapping[str, int]:
@@ -113,7 +113,7 @@ class Objects:
         return self.noted(git(self.path, "hash-object", "-w", "--no-filters", "--", file).stdout.decode().strip())
 
     def noted(self, blob: str) -> str:
-        """A blob that git wrote. Its size must be known before a tree may name it."""
+        """Records the size of a blob that git wrote, and returns its id. A tree may name only blobs of known size."""
         if blob not in self._sizes:
             self._sizes[blob] = int(git(self.path, "cat-file", "-s", blob).stdout)
         return blob
@@ -137,7 +137,7 @@ class Objects:
         links = "".join(f"parent {parent}\n" for parent in dict.fromkeys(parents))
         text = f"tree {tree}\n{links}author {person}\ncommitter {person}\n\n{printable(message).strip()}\n"
         commit = loose.write(self.path, "commit", text.encode())
-        # An object's content is flushed, but not its name.
+        # `loose.write` flushes an object's content, but not its directory entry.
         flush(self.path / "objects" / commit[:2])
         flush(self.path / "objects")
         return commit

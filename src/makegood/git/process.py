@@ -1,4 +1,4 @@
-"""Running git so that nothing of the user's, the machine's or an agent's changes what it does."""
+"""Runs git in isolation, so that no setting of the user, the machine or an agent changes what it does."""
 
 import errno
 import os
@@ -30,7 +30,7 @@ _OPTIONS = (
     # A large file is streamed, and never held in memory whole.
     *("core.bigFileThreshold=8m", "core.packedGitWindowSize=16m", "core.packedGitLimit=64m", "pack.threads=1"),
 )
-# A partial clone would otherwise reach for its remote, and `status` would rewrite the index.
+# A partial clone would otherwise contact its remote, and `status` would rewrite the index.
 _READING = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
 OLDEST_VERSION = (2, 38)  # the first with `merge-tree --write-tree`
 _DISK_FULL = re.compile(r"(No space left on device|Disk quota exceeded|Quota exceeded|Out of diskspace)$", re.MULTILINE)
@@ -64,7 +64,7 @@ def git(
 
 
 def copy_objects(source: Path, target: Path, names: bytes, *options: str) -> None:
-    """Streams them from one repository to another. `names` and the options are for `git pack-objects`."""
+    """Streams objects from one repository to another. `names` and the options are for `git pack-objects`."""
     reading, writing = os.pipe()
 
     def pack() -> None:
@@ -78,7 +78,7 @@ def copy_objects(source: Path, target: Path, names: bytes, *options: str) -> Non
             with os.fdopen(reading, "rb") as pipe:
                 git(target, "index-pack", "--stdin", stdin=pipe)
         finally:
-            packing.result()  # its failure is the cause of the other's
+            packing.result()  # if packing failed, that is why indexing failed
 
 
 def git_version() -> tuple[int, ...]:

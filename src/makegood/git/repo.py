@@ -46,13 +46,13 @@ class Repo:
         base: str | None = None,
         base_project: BaseProject | None = None,
     ) -> "Repo":
-        """Work trees wait in `spares` to be used again. Those of a run on a repository follow its rules."""
+        """Idle checkouts are kept in `spares` for reuse. Checkouts follow the git rules of `base_project`, if given."""
         objects = Objects(path.absolute())
         objects.lay_out()
         return cls(Layout(objects, conventions, base, base_project), spares)
 
     def empty_commit(self) -> str:
-        """The same id in every repository."""
+        """The commit with no files. It has the same id in every repository."""
         return self._empty
 
     def tree_of(self, commit: str) -> str:
@@ -70,7 +70,7 @@ class Repo:
         return sorted(differences(self.objects.entries(old), self.objects.entries(new)))
 
     def written(self, old: str, new: str) -> dict[str, int]:
-        """The size of each file that is new or changed. One that was only moved or copied has none."""
+        """The size of each file that is new or changed. One that was only moved or copied counts as 0."""
         before, sizes = self.objects.entries(old), self.files(new)
         known = {entry.blob for entry in before.values()}
         changes = differences(before, self.objects.entries(new)).items()
@@ -134,14 +134,14 @@ class Repo:
         return self.objects.revise(commit, changes, "Write files")
 
     def merge(self, base: str, ours: str, theirs: str) -> Merge:
-        """The result descends from both sides, and holds markers (trunk is ours, yours is theirs) on a conflict."""
+        """The result descends from both sides. Conflict markers label `ours` as "trunk" and `theirs` as "yours"."""
         if ours == base and self.contains(theirs, ours):
             return Merge(theirs)
         tree, conflicts = self._merged_tree(base, ours, theirs)
         return Merge(self.objects.add_commit(tree, [ours, theirs], "Merge"), conflicts)
 
     def squash(self, base: str, ours: str, theirs: str, message: str) -> Merge:
-        """As `merge`, but the result descends from ours alone; and is ours, if theirs adds nothing."""
+        """As `merge`, but the result's only parent is `ours`. If `theirs` adds nothing, the result is `ours`."""
         tree, conflicts = self._merged_tree(base, ours, theirs)
         if tree == self.tree_of(ours):
             return Merge(ours, conflicts)
@@ -154,7 +154,7 @@ class Repo:
 
     @contextmanager
     def work_tree(self, commit: str, folder: Path, head: str | None = None) -> Iterator[WorkTree]:
-        """Whatever is at `folder` is removed, before and after. With a `head`, it is a git repository too."""
+        """Yields a work tree at `folder`, which is removed before and after. With a `head`, it is a git repository."""
         folder = folder.absolute()
         remove(folder)
         try:

@@ -30,7 +30,7 @@ def is_named(path: str, name: str) -> bool:
 
 
 def lay_out_git(folder: Path, objects: Objects, rules: GitRules, branch: str = "main") -> None:
-    """A git directory with no branch yet, which reads the private repository's objects."""
+    """Creates a git directory that has no branch yet, and that reads the private repository's objects."""
     settings = "".join(f"{name} = {json.dumps(value)}\n" for name, value in rules.config.items())
     files = {
         "HEAD": f"ref: refs/heads/{branch}\n",
@@ -54,7 +54,7 @@ class Rules:
 
     @contextmanager
     def repository(self, files: Mapping[str, bytes] = {}, tree: Path | None = None) -> Iterator[tuple[Path, RunGit]]:
-        """Its work tree is `tree`, or a new folder with these files. Its objects are the private repository's."""
+        """A temporary repository on the private one's objects. Its work tree is `tree`, or a new folder of `files`."""
         with self._objects.scratch() as scratch:
             folder = scratch / ".git"
             lay_out_git(folder, self._objects, self.stored)
@@ -118,7 +118,7 @@ class Rules:
 
 
 def index_lines(entries: Tree) -> bytes:
-    """For `git update-index -z --index-info`."""
+    """The entries, as input for `git update-index -z --index-info`."""
     return b"".join(os.fsencode(f"{' '.join(entry)}\t{path}\0") for path, entry in entries.items())
 
 
@@ -127,7 +127,7 @@ def _listed(paths: Iterable[str]) -> bytes:
 
 
 def _add(run: RunGit, paths: Sequence[str]) -> None:
-    """A file that git cannot convert is left out of the index, and so is stored as it is."""
+    """Adds the paths to the index. A file that git cannot convert is left out, and so is stored as it is."""
     try:
         run("update-index", "--add", "-z", "--stdin", stdin=_listed(paths))
     except GitError:

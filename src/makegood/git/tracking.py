@@ -1,4 +1,4 @@
-"""The repository that a folder lies in: what it tracks there, and what it leaves alone."""
+"""Finds the repository that a folder is in, lists what it tracks there, and edits its `info/exclude`."""
 
 import os
 import re
@@ -21,7 +21,7 @@ def git_folder_of(top: Path) -> Path:
 
 
 def shared_folder_of(git_folder: Path) -> Path:
-    """What a repository's work trees have in common."""
+    """The git directory that all of a repository's work trees share."""
     pointer = git_folder / "commondir"
     return git_folder / os.fsdecode(pointer.read_bytes().strip()) if pointer.is_file() else git_folder
 
@@ -32,7 +32,7 @@ def top_of(folder: Path) -> Path | None:
 
 
 def tracked(folder: Path, name: str) -> list[str]:
-    """The paths that git tracks at or under that name in the folder, in any case."""
+    """The paths that git tracks at or under that name in the folder, ignoring case."""
     top = top_of(folder)
     if not (top and (git_folder_of(top) / "index").exists() and shutil.which("git")):
         return []

@@ -1,4 +1,4 @@
-"""A commit's files as one mapping, and changing them by writing only the folders that differ."""
+"""Holds a commit's files as one mapping, and applies changes by writing only the folders that differ."""
 
 import os
 import re
@@ -37,7 +37,7 @@ def differences(old: Tree, new: Tree) -> dict[str, TreeEntry | None]:
 
 
 def applied(tree: Tree, changes: Changes, submodules: Tree) -> dict[str, TreeEntry]:
-    """In git's order. Where a file and a folder want one name, the later change wins; a submodule always does."""
+    """The changed tree, in git's order. If a file and folder clash, the later change wins; a submodule always does."""
     files, folders, around = dict(tree), folders_of(tree), folders_of(submodules)
     for path, entry in changes.items():
         parents = parents_of(path)
@@ -58,7 +58,7 @@ def _is_refused(path: str, entry: TreeEntry) -> bool:
 
 
 def rewritten(root: str, changes: Changes, read: Callable[[str], bytes], write: Callable[[bytes], str]) -> str:
-    """The id of the tree object `root` after these changes, among which no file has a folder's name."""
+    """The id of the tree `root` after these changes. No changed file may have the name of a changed folder."""
     touched = sorted(folders_of(changes))  # each before those inside it
     rows = {"": _rows(read(root))}
     for folder in touched:
@@ -84,7 +84,7 @@ def _split(path: str) -> tuple[str, bytes]:
 
 
 def _rows(content: bytes) -> dict[bytes, bytes]:
-    """By the name that git sorts on, which for a folder ends in a slash."""
+    """A tree object's rows, keyed by the name that git sorts on, which for a folder ends in a slash."""
     return {name + b"/" if mode.endswith(b"40000") else name: row for row, mode, name in _ROW.findall(content)}
 
 

@@ -28,31 +28,31 @@ class WorkTree:
         self._head = head
         self._check_out = check_out
         self.checkout: Checkout | None = None
-        self._asked: tuple[object, set[str]] = (None, set())  # the last question about ignored files, and its answer
+        self._asked: tuple[object, set[str]] = (None, set())  # the last query for ignored files, and its result
 
     @property
     def path(self) -> Path:
         return self.open().path
 
     def open(self) -> Checkout:
-        """The files are written when they are first wanted: many a job gives its verdict on its prompt alone."""
+        """Writes the files when they are first needed, since many jobs give a verdict from their prompt alone."""
         if not self.checkout:
             self.checkout = self._check_out(self._commit)
             self._note_files(self.checkout)
         return self.checkout
 
     def restore(self, commit: str) -> None:
-        """Back to exactly this commit."""
+        """Resets the folder to exactly this commit."""
         self._commit = commit
         if self.checkout:
             self.checkout.put_right(commit)
             self._note_files(self.checkout)
 
     def _note_files(self, checkout: Checkout) -> None:
-        """So that the first snapshot of a large project need not read every file."""
+        """Records what was checked out, so that the first snapshot of a large project need not read every file."""
         if self._head:
             checkout.add_repository(self._head)
-        # We do not look at these names, so what the commit already had there stays as it was.
+        # Snapshots skip these paths, so what the commit already had there stays as it was.
         self._carried = {path: entry for path, entry in checkout.files.items() if self._left_out(path)}
         self._entries = checkout.files
         self._stamps = {path: stamp for path, stamp in checkout.stamps.items() if path not in self._carried}
@@ -120,7 +120,7 @@ def _left_out_by(patterns: tuple[str, ...]) -> Callable[[str], bool]:
 
     @lru_cache(maxsize=2**16)
     def is_left_out(path: str) -> bool:
-        """It, or a folder that it is in."""
+        """Whether snapshots skip the path, or a folder that it is in."""
         steps = path.lower().split("/")
         return steps[0] in _OURS or any(step in names or step.endswith(suffixes) for step in steps)
 

@@ -1,1 +1,1 @@
-"""Carrying out what `core` decides. Reading a run must not import the driver, which is slow to load."""
+"""Carries out what `core` decides. Reading a run must not import the driver, which is slow to load."""

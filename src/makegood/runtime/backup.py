@@ -14,7 +14,7 @@ from makegood.store.sqlite import copy_database
 
 _WHOLE_FILES = ("database.json", "repo.git/shallow")
 _LEDGER = "ledger.db"
-_PASSWORD = re.compile(rb'(?<!postgresql):[^:@/"]*(?=@)|(?<=password=)[^&"]*')  # it is kept in one place only
+_PASSWORD = re.compile(rb'(?<!postgresql):[^:@/"]*(?=@)|(?<=password=)[^&"]*')  # the backup omits the password
 
 
 class Backup:
@@ -30,8 +30,8 @@ class Backup:
         return any(os.path.isfile(self.path / name) for name in (_LEDGER, "database.json"))  # noqa: PTH113
 
     def update(self) -> None:
-        """The ledger goes first, and counts last, so that the copy has every commit that it names."""
-        # The state itself is whole, so a copy that cannot be made is no reason to stop.
+        """The ledger is copied first and put in place last, so that the backup has every commit that it names."""
+        # The state itself is intact, so a failed backup is no reason to stop.
         with suppress(OSError, sqlite3.Error):
             self.path.mkdir(exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self.path) as drafts:
@@ -43,7 +43,7 @@ class Backup:
                     draft.replace(self.path / _LEDGER)
 
     def restore(self) -> None:
-        """Whatever is missing."""
+        """Copies back from the backup whatever is missing."""
         if not self.exists:
             return
         self._home.mkdir(exist_ok=True)
@@ -51,7 +51,7 @@ class Backup:
         _copy_files(self.path, self._home, replace=False)
         if (self.path / _LEDGER).exists() and not (self._home / _LEDGER).exists():
             with tempfile.TemporaryDirectory(dir=self._home) as drafts:
-                for stale in self._home.glob(f"{_LEDGER}-*"):  # the log of the ledger that is gone
+                for stale in self._home.glob(f"{_LEDGER}-*"):  # SQLite's side files, left from the lost ledger
                     stale.unlink()
                 Path(shutil.copy(self.path / _LEDGER, drafts)).replace(self._home / _LEDGER)
 

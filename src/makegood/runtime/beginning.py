@@ -26,7 +26,7 @@ NOTHING_TO_CHANGE = 'makegood has completed no run in {}. `makegood build "…"`
 
 
 def begin(project: Project, repo: Repo, started: ev.Started, earlier: Sequence[State], *, follows: bool) -> ev.Started:
-    """`started` with its base, and with what it inherits. A run that `follows` needs the last one's work."""
+    """Adds the base and what is inherited to `started`. A run that `follows` needs the last run's work in HEAD."""
     clone = Clone.at(project.folder)
     completed = [run for run in earlier if run.stage == "completed"]
     if follows and not (completed and clone):
@@ -96,7 +96,7 @@ def _continuing(checks: Sequence[Check], memory: Memory, files: Collection[str])
 
 
 def operator_checks(folder: Path, commands: Sequence[str]) -> tuple[Check, ...]:
-    """Each is a criterion of its own. The files in the folder that it names go into the project, frozen."""
+    """Makes each command a check with its own criterion. The files in the folder that it names are frozen."""
     checks = []
     for number, command in enumerate(commands, 1):
         try:

@@ -43,7 +43,7 @@ def load_settings(
     base_url: str | None = None,
     overrides: Sequence[str] = (),
 ) -> Settings:
-    """On a resume, only what was edited in the file since `stored_file` counts, so earlier flags still hold."""
+    """On a resume, the file counts only where it differs from `stored_file`, so earlier flags still hold."""
     faults: list[str] = []
     before = (stored_file or {}) if stored else {}
     in_file = _file(folder, faults)
@@ -91,7 +91,7 @@ def flagged(overrides: Sequence[str]) -> dict[str, object]:
 
 
 def read_settings_file(folder: Path) -> dict[str, object]:
-    """What the file sets, fit to store: plain JSON, with no secret."""
+    """What the file sets, in a form that can be stored: plain JSON, with no secret."""
     return {name: value for name, value in filed(folder).items() if name != DATABASE_URL}
 
 
@@ -180,7 +180,7 @@ def _value(name: str, value: object) -> object:
         return project_settings.variable(name.removeprefix(ENV), value)
     field = _fields()[name]
     if isinstance(value, str):
-        # A command or a path means exactly its own characters; elsewhere, full-width letters are letters.
+        # Commands and paths are kept exactly as typed; elsewhere, full-width letters become ordinary ones.
         verbatim = name.startswith(("project.", DATABASE_URL)) or value.lstrip().startswith(("local:", "acp:"))
         value = (value if verbatim else unicodedata.normalize("NFKC", value)).strip()
         if name == "project.test" and plain_name(value) == "none":
@@ -198,7 +198,7 @@ def _value(name: str, value: object) -> object:
     if section := _section(field):
         raise UsageError(f"is a table. Set its parts, such as {name}.{next(iter(section.model_fields))}.")
     if isinstance(value, bool) and bool not in _kinds(field):
-        value = str(value)  # or true would pass for 1
+        value = str(value)  # otherwise true would be accepted as 1
         if str in _kinds(field):
             raise UsageError('should be text in quotes, or "none".')
     if isinstance(value, str) and get_origin(field.annotation) is tuple:
@@ -221,7 +221,7 @@ def _url(url: str) -> str:
 
 
 def _database_url(url: str) -> str:
-    """A password with a stray sign in it would be read as a host or a name, and then be shown in errors."""
+    """Checks the URL. An unescaped symbol would make part of a password a host or a name, which errors show."""
     scheme, _, rest = url.partition("://")
     if not re.fullmatch(r"postgres(ql)?(\+\w+)?", scheme, re.IGNORECASE):
         raise UsageError("should be a PostgreSQL URL, such as postgresql://USER@HOST/NAME. Without it, SQLite is used.")

@@ -1,4 +1,4 @@
-"""A `makegood.toml` that git tracks came with the repository. What widens makegood's reach needs the user's consent."""
+"""Requires consent for risky settings in a `makegood.toml` that git tracks, since it came with the repository."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ from makegood.runtime.typed_files import expanded
 from makegood.sandbox.backends import is_automatic
 
 SETTINGS_FILE = "makegood.toml"
-# A setting that is not named here or below needs consent, so a new one is safe until someone has judged it.
+# A setting that is not named here or below needs consent, so a newly added one is safe by default.
 _HARMLESS = re.compile(
     r"models\.(output_tokens|dialect)|sandbox\.browser|database\.own_jobs|bounds\.\w+"
     r"|project\.(setup|services|test|slow_seconds|env\..+)"  # these act only inside the sandbox
@@ -57,7 +57,7 @@ class NeedsConsent(UsageError):
 
 
 def widenings(settings: Mapping[str, object]) -> list[Widening]:
-    """Of settings by their full names."""
+    """The settings that need consent. `settings` is keyed by full name."""
     return [
         Widening(setting=name, value=re.sub(r"(?<=://)[^/]*@|(?<=password=)[^&]*", "…", _shown(value)), effect=effect)
         for name, value in settings.items()
@@ -66,7 +66,7 @@ def widenings(settings: Mapping[str, object]) -> list[Widening]:
 
 
 def require_consent(folder: Path, settings: Mapping[str, object], in_force: Collection[str]) -> None:
-    """`settings` are the file's, of which flags and a stored run leave those `in_force`."""
+    """`settings` are the file's. `in_force` names those that no flag or stored run overrides."""
     if any(each.setting in in_force for each in widenings(settings)) and is_tracked(folder):
         record = _record_of(folder)
         if not (record.is_file() and record.read_text() == _digest(settings)):

@@ -1,4 +1,4 @@
-"""A run's packages, for whatever runs its commands: the driver, a preview, a verification."""
+"""Provides a run's packages to whatever runs its commands: the driver, a preview or a verification."""
 
 import json
 import threading
@@ -32,7 +32,7 @@ def dependencies_of(
 
 @contextmanager
 def agreed_versions(project: Project, journal: Journal) -> Iterator[None]:
-    """Around a job, so that every machine installs the versions that the first one resolved."""
+    """Wraps a job, so that every machine installs the versions that the first one resolved."""
     _exchange(project, journal)
     yield
     _exchange(project, journal)

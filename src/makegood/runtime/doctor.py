@@ -1,4 +1,4 @@
-"""Proving, with no run, that this machine and these settings could carry one."""
+"""Checks, without starting a run, that this machine and these settings could do one."""
 
 import shutil
 import tempfile
@@ -21,7 +21,7 @@ from makegood.runtime.project import Project
 from makegood.runtime.runs import Options, require_git, settings_for, terms_for
 from makegood.store.database import Schema
 
-_OUTAGE_SECONDS = 60  # somebody is watching
+_OUTAGE_SECONDS = 60  # short, because a person is waiting
 
 
 class Finding(Value):
@@ -34,7 +34,7 @@ class Finding(Value):
 
 
 def examine(project: Project, options: Options, waiting: Callable[[str], None]) -> Iterator[Finding]:
-    """With the settings that a `resume` would have, where there is a run."""
+    """Yields a finding for each thing checked. If there is a run, it uses the settings that `resume` would."""
     stored = _stored_terms(project)
     settings = settings_for(project, options, stored)
     yield _git()
@@ -142,7 +142,7 @@ def _failed(subject: str, halt: Halt) -> Finding:
 
 @dataclass
 class _NoLedger:
-    """A witness with no ledger."""
+    """A CallRecorder that stores nothing, and only shows what a call is waiting for."""
 
     show: Callable[[str], None]
 

@@ -36,17 +36,17 @@ from makegood.store.room import is_disk_full, require_room
 from makegood.store.transcript import Transcript
 from makegood.views.evidence import evidence_of
 
-_LOOK_SECONDS = 0.2  # how soon a word from another terminal is noticed
+_LOOK_SECONDS = 0.2  # how soon input from another terminal is noticed
 _BACKUP_SECONDS = 30
 
 
 class Observer(Protocol):
-    """Whoever watches the run, and may speak for the operator."""
+    """Watches the run, and may store what the operator says."""
 
     def look(self, journal: Journal) -> bool:
         """Called on the driver's thread after each change, and a few times a second, so it must not block.
 
-        True means that the operator is about to speak, and a run that waits for them should not exit.
+        True means that the operator is about to answer, so a run that waits for them should not exit.
         """
 
 
@@ -54,7 +54,7 @@ class OfflineModel(Source, Protocol):
     """A model with no server behind it: the relay, or a recording."""
 
     def ending(self, job: Job, events: Sequence[ev.Event], stop: threading.Event) -> AbstractContextManager[None]:
-        """Wraps the writing of any job's last events, and the decisions that follow. It may hold them back."""
+        """Wraps the writing of any job's last events, and the decisions that follow. It may delay them."""
 
 
 class Driver:
@@ -73,14 +73,14 @@ class Driver:
         self._pause = threading.Event()
         self._interrupted = False
         self._threads: JobThreads | None = None
-        self._executor: Executor  # once the run is opened
+        self._executor: Executor  # set when the run is opened
         self._decided = 0
-        self._on_trial: str | None = None
+        self._trial_at: str | None = None
         self._backed_up_at = -math.inf
         self._lock_file = project.lock_path.stat()
 
     def drive(self, terms: ev.Terms | None = None) -> Stop | None:
-        """Until the run is over or waits. A run that was driven before is given its terms anew.
+        """Drives the run until it is over or waits. A run that was driven before is given its `terms` again.
 
         Returns a stop only if it could not be stored: the disk is full, or the database is gone.
         """
@@ -108,7 +108,7 @@ class Driver:
                 self._threads = self._threads or self._open(opened)
                 self._coordinate(self._threads)
             terms = None
-            if not self._hear_operator():
+            if not self._wait_for_operator():
                 break
         if state.stage == "completed":
             put(self._project.evidence_path, f"{evidence_of(state).model_dump_json(indent=2)}\n".encode())
@@ -130,11 +130,11 @@ class Driver:
                 raise
             return stop_for(journal.state, failure, self._project.home)[0]
         if not stored and stop.mechanism == "bug":
-            raise error  # the run had ended or stopped already, so no stop tells of this
+            raise error  # the run had already ended or stopped, so no stop reports this
         return stop if not stored and stop.mechanism == "disk_full" else None
 
     def _require_state(self) -> None:
-        """The open ledger would go on taking writes that nobody can ever read."""
+        """Raises if `.makegood` was deleted, since the open ledger would go on taking writes that nobody can read."""
         project = self._project
         with suppress(FileNotFoundError):
             if os.path.samestat(project.lock_path.stat(), self._lock_file):
@@ -148,7 +148,7 @@ class Driver:
         raise UsageError(f"{project.home} was deleted while the run was going. {left}")
 
     def _open(self, opened: ExitStack) -> JobThreads:
-        """Prove the sandbox and then every model, before anything of size is paid for."""
+        """Tests the sandbox and then every model, before anything costly is paid for."""
         project, journal, state = self._project, self._journal, self._journal.state
         settings = state.terms.settings
         remove(project.scratch)
@@ -157,14 +157,14 @@ class Driver:
         sandbox = open_sandbox(settings.sandbox, project.scratch / "sandbox")
         if "relay" in settings.models.roster():
             self._offline_models["relay"] = opened.enter_context(closing(Relay(project.relay_path)))
-        # An offline model answers only on this machine, and has a say in how every job ends.
+        # An offline model answers only on this machine, and can delay the end of every job.
         self._executor = opened.enter_context(open_executor(journal, sandbox, alone=bool(self._offline_models)))
         journal.write([self._executor.equipped(state.charter)], "system")
         self._look()
 
         gateway = opened.enter_context(Gateway(settings, self._executor.budget, self._stop, self._offline_models))
         services = open_services(project, journal, sandbox, gateway, self._stop, self._pause)
-        if journal.sync:  # what was made before there could be workers
+        if journal.sync:  # send the commits that were made before there could be workers
             journal.sync([entry.event for entry in journal.ledger.entries(journal.run, transcripts=True)])
         threads = opened.enter_context(closing(JobThreads(settings.bounds.parallel, partial(self._do, services))))
         opened.callback(self._stop.set)  # so that nothing is left running when the rest closes
@@ -173,7 +173,7 @@ class Driver:
         return threads
 
     def _probe(self, services: RunServices) -> None:
-        """On a thread, so that the operator sees each retry."""
+        """Tests each agent and model. It uses a thread, so that the operator sees each retry."""
 
         def probe() -> None:
             recorder = JobRecorder(Transcript(self._journal, "probe/root/1"))
@@ -243,14 +243,14 @@ class Driver:
 
     def _lay_out_trial(self) -> None:
         state = self._journal.state
-        if state.trunk != self._on_trial and any(asking.question.purpose == "verdict" for asking in state.unanswered):
+        if state.trunk != self._trial_at and any(asking.question.purpose == "verdict" for asking in state.unanswered):
             remove(self._project.trial)
             self._project.trial.mkdir()
             self._project.repo(self._journal.ledger, self._journal).layout.check_out(state.trunk, self._project.trial)
-            self._on_trial = state.trunk
+            self._trial_at = state.trunk
 
-    def _hear_operator(self) -> bool:
-        """Whether the operator, being at hand, said something that lets a waiting run go on."""
+    def _wait_for_operator(self) -> bool:
+        """Waits while the operator is about to answer. Returns whether they said something that lets the run go on."""
         state = self._journal.state
         if not (state.stop and state.stop.for_operator):
             return False

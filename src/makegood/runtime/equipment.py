@@ -13,7 +13,7 @@ _NEEDED_BY_CHECKS = ("loopback", "browser", *(language.name for language in regi
 
 
 class Machine(Protocol):
-    """A sandbox, or a worker's account of its own."""
+    """A sandbox, or a worker's description of its sandbox."""
 
     @property
     def name(self) -> str: ...

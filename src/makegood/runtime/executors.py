@@ -23,7 +23,7 @@ class Executor(Protocol):
         """What the machines that do the jobs offer and lack."""
 
     def share_out(self) -> list[OpenJob]:
-        """Hands running jobs to other machines. Returns those that this one is to do."""
+        """Sends running jobs to other machines. Returns those that this machine is to do."""
 
 
 class OneMachine:
@@ -54,24 +54,24 @@ def open_executor(journal: Journal, sandbox: Sandbox, *, alone: bool) -> Iterato
 
 
 class JobThreads:
-    """This machine's own jobs. It keeps nothing: a resumed run starts again whatever the ledger shows as open."""
+    """Runs this machine's jobs on threads. It stores nothing: a resumed run restarts the ledger's open jobs."""
 
     def __init__(self, parallel: int, do: Callable[[str, int], None]) -> None:
         self._pool = ThreadPoolExecutor(parallel, thread_name_prefix="makegood-job")
         self._do = do
         self._started: set[int] = set()  # deliveries
-        self._in_hand: list[Future[None]] = []
+        self._futures: list[Future[None]] = []
 
     def start(self, jobs: Iterable[OpenJob]) -> None:
-        """Those that have not been started yet. Raises what any earlier job raised."""
-        for future in [future for future in self._in_hand if future.done()]:
-            self._in_hand.remove(future)
+        """Starts the jobs that have not been started yet. Raises what any earlier job raised."""
+        for future in [future for future in self._futures if future.done()]:
+            self._futures.remove(future)
             future.result()
         for open_job in jobs:
             if open_job.delivery not in self._started:
                 self._started.add(open_job.delivery)
-                self._in_hand.append(self._pool.submit(self._do, open_job.job.id, open_job.delivery))
+                self._futures.append(self._pool.submit(self._do, open_job.job.id, open_job.delivery))
 
     def close(self) -> None:
-        """Starts no more jobs, and waits for those in hand."""
+        """Starts no more jobs, and waits for those that are running."""
         self._pool.shutdown(cancel_futures=True)

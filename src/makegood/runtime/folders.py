@@ -1,4 +1,4 @@
-"""A new project's own folder, for when the one at hand is in use."""
+"""Makes a folder for a new project, for when the current folder is in use."""
 
 import itertools
 import re
@@ -18,7 +18,7 @@ _FILLER = re.compile(
 
 
 def folder_name(brief: str) -> str:
-    """The brief's first telling words: "I want a tetris game I can play" gives tetris-game."""
+    """The brief's first significant words: "I want a tetris game I can play" gives tetris-game."""
     opening = unicodedata.normalize("NFKC", brief[:500]).lower()
     runs = itertools.groupby(opening, lambda character: unicodedata.category(character)[0] in "LMN")
     words: list[str] = []
@@ -33,7 +33,7 @@ def folder_name(brief: str) -> str:
 
 
 def new_folder(parent: Path, name: str, *, numbered: bool = False) -> Path:
-    """NAME (or NAME-1), else NAME-2 and so on. Two at once get one each."""
+    """Creates NAME (or NAME-1), else NAME-2 and so on. Two calls at the same time get different folders."""
     try:
         parent.mkdir(parents=True, exist_ok=True)
         for number in itertools.count(1):
@@ -48,7 +48,7 @@ def new_folder(parent: Path, name: str, *, numbered: bool = False) -> Path:
 
 
 def inherit_settings(folder: Path) -> None:
-    """git does not track the copy, so the original's consent is asked for here."""
+    """Copies the parent folder's settings file. git does not track the copy, so consent is required here."""
     settings, in_file = folder.parent / SETTINGS_FILE, filed(folder.parent)
     require_consent(folder.parent, in_file, in_file)
     try:

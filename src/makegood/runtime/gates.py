@@ -84,7 +84,7 @@ def _message(state: State, queued: Queued) -> str:
 
 
 def prove(services: RunServices, state: State, job: Job) -> Checked:
-    """Checks that can run for the first time must be seen to fail on the skeleton, like the rest."""
+    """Runs newly runnable checks on the skeleton, where they must be seen to fail like the rest."""
     contract = _contract(state)
     records = tuple(services.checker.run(check, contract.skeleton, contract, retry=False) for check in job.checks)
     return Checked(commit=contract.skeleton, records=records)

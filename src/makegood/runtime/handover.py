@@ -1,4 +1,4 @@
-"""Putting the finished commit into the operator's folder: checked out where that is safe, and otherwise as a branch."""
+"""Puts the finished commit into the operator's folder: checked out where that is safe, and otherwise as a branch."""
 
 import re
 import shlex
@@ -67,12 +67,12 @@ def _unfiltered(repo: Repo, base: str, commit: str) -> tuple[str, ...]:
 
 
 def _blocked(repo: Repo, base: str, commit: str, patch: Path, error: Exception) -> Halt:
-    """The work is written as a patch, in case no branch can ever be added."""
+    """Writes the work as a patch, in case no branch can ever be added, and returns the Halt to raise."""
     patch.parent.mkdir(exist_ok=True)
     with patch.open("wb") as file:
         git(repo.path, "format-patch", "--stdout", "--binary", f"{base}..{commit}", stdout=file)
     sentence = printable(f"No branch could be added: {one_line(str(error), 400)} The work is also in {patch}.")
-    if "lock" in str(error).lower():  # another git is at work, or was killed
+    if "lock" in str(error).lower():  # another git is running, or was killed
         return Halt("delivery_blocked", sentence)
     taking = shlex.join(["git", "-C", str(patch.parents[2]), "am", "--3way", "--keep-cr", str(patch)])
     advice = "Resume if you can put that right; or else take the patch, and end the run."
@@ -80,7 +80,7 @@ def _blocked(repo: Repo, base: str, commit: str, patch: Path, error: Exception) 
 
 
 def _slug(title: str) -> str:
-    """In ASCII, which every locale can name."""
+    """The title as a short name in ASCII, which is valid in every locale."""
     plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode()
     words = re.findall(r"[a-z0-9]+", plain.lower())
     while len(words) > 1 and len("-".join(words)) > 40:

@@ -1,4 +1,4 @@
-"""Briefs and answers, as people bring them."""
+"""Reads and validates the operator's briefs and answers."""
 
 import sys
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ _SHORTEN_BRIEF = "is over 200 kB. Shorten it to what the software must do; the i
 
 
 def read_brief(argument: str) -> str:
-    """Text, @FILE, or - for standard input."""
+    """Reads the brief from an argument, which is the text itself, @FILE, or - for standard input."""
     if argument == "-":
         name, data = "The brief", sys.stdin.buffer.read(LONGEST_FILE + 1) if sys.stdin else b""
     elif argument.startswith("@"):
@@ -48,7 +48,7 @@ def read_answers(path: Path) -> dict[str, str]:
 
 
 def clean_answers(given: Mapping[str, Any], path: str = "answers") -> dict[str, str]:
-    """Topic to text. A topic left blank has no answer."""
+    """Returns the answers by topic. A topic left blank has no answer."""
     answers, faults = {}, []
     for topic, value in ((plain_name(key), value) for key, value in given.items()):
         parts = value if isinstance(value, list) else [value]

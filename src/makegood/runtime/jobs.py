@@ -1,4 +1,4 @@
-"""Doing one job, and saying how it ended. No exception leaves here unrecorded."""
+"""Does one job, and returns how it ended as events. Every exception is recorded."""
 
 import re
 import traceback
@@ -22,7 +22,7 @@ _DAMAGE = re.compile(r"(?i)corrupt|(bad|missing|invalid) (object|blob|tree|file)
 
 
 def carry_out(services: RunServices, state: State, job: Job) -> Outcome | Suspended:
-    """`state` is a snapshot."""
+    """Does the job, with a model or with makegood's own code. `state` is a snapshot."""
     kind, doer = job.kind, named(job.kind.done_by)
     ending: Outcome | Suspended = converse(services, state, job, doer) if kind.by_model else doer(services, state, job)
     assert isinstance(ending, Suspended | Unfinished) or ending.kind in kind.outcomes, f"{job.id} gave {ending.kind}"
@@ -34,7 +34,7 @@ def ending_of(state: State, open_job: OpenJob, folder: Path, work: Callable[[], 
     delivery = open_job.delivery
     try:
         ending = work()
-        require_room(folder)  # what failed on a full disk says nothing about the work
+        require_room(folder)  # a failure on a full disk says nothing about the work
     except Interrupted:
         return [ev.JobPaused(delivery=delivery)]
     except Exception as error:

@@ -40,7 +40,7 @@ def last_delivered(runs: Sequence[State], clone: Clone, repo: Repo) -> State | N
 
 def remember(runs: Sequence[State], delivered: State | None) -> Memory:
     if any(map(secret_criteria, runs)):
-        # Of every run, since one that was given up may have been told the same examples.
+        # Strip examples from every run, since one that was given up may have been told the same ones.
         runs = [without_any_examples(replace(run, steers=tuple(map(without_examples, run.steers)))) for run in runs]
     said = dict(pair for run in runs for pair in _answers(run))
     done = [text for run in runs if (text := _answer_on_done(run))]

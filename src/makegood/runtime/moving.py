@@ -1,4 +1,4 @@
-"""Putting a project's ledger where `database.url` says."""
+"""Moves a project's ledger to where `database.url` says."""
 
 import uuid
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from makegood.store.ledger import Ledger
 
 
 def settle(project: Project, overrides: Sequence[str]) -> None:
-    """As with any setting, a flag or an edit of makegood.toml counts, and otherwise it stays as it was."""
+    """Applies `database.url`. As with any setting, only a flag or an edit of makegood.toml changes it."""
     pointer = project.pointer()
     in_file = config.filed(project.folder)
     filed, flagged = _url_in(in_file), _url_in(config.flagged(overrides))
@@ -33,12 +33,12 @@ def settle(project: Project, overrides: Sequence[str]) -> None:
 
 
 def _url_in(settings: Mapping[str, object]) -> list[str | None]:
-    """Empty if they do not name it. None stands for "none"."""
+    """A list of the URL that the settings name, which is empty if they name none. None stands for "none"."""
     return [None if url is None else str(url) for name, url in settings.items() if name == config.DATABASE_URL]
 
 
 def _move(project: Project, pointer: Pointer) -> None:
-    """The old ledger counts until the pointer is written, and is then left as it was."""
+    """Copies the ledger to PostgreSQL. The old one is in use until the pointer is written, and is left unchanged."""
     from makegood.store.postgres import create
 
     schema = Schema(pointer.url, pointer.name)

@@ -1,4 +1,4 @@
-"""`.makegood` must be makegood's own: nothing in it may come from a repository, or lead out of it."""
+"""Keeps `.makegood` under makegood's control: nothing in it may come from a repository, or link out of it."""
 
 import os
 import shutil
@@ -42,12 +42,12 @@ def require_own(folder: Path) -> None:
 
 @contextmanager
 def kept_from_git_clean(folder: Path) -> Iterator[None]:
-    """`git clean -fdx` and `git stash --all` pass over a nested repository, so for the time being it looks like one."""
+    """Makes `.makegood` look for a while like a nested repository, which `git clean -fdx` and `stash --all` skip."""
     marker = folder / NAME / ".git"
     with ExitStack() as undo:
         with suppress(OSError):
             if top := top_of(folder):
-                # git no longer reads the .gitignore inside it.
+                # git does not read the .gitignore inside a nested repository.
                 path = os.fsencode((folder.resolve() / NAME).relative_to(top)) + b"/"
                 undo.enter_context(excluding(git_folder_of(top), path))
                 undo.callback(shutil.rmtree, marker, ignore_errors=True)
@@ -61,6 +61,6 @@ def _links(path: Path, depth: int | None = None) -> Iterator[Path]:
     if path.is_symlink():
         yield path
     elif depth != 0:
-        with suppress(OSError):  # it is no folder, or a run has just removed it
+        with suppress(OSError):  # it is not a folder, or a run has just removed it
             for child in path.iterdir():
                 yield from _links(child, _DEPTHS.get(child.name, 0) if depth is None else depth - 1)

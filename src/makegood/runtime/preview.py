@@ -1,6 +1,6 @@
-"""The built app on a loopback port of the host, while it stays in a sandbox that has no network.
+"""Serves the built app on a loopback port of the host, while the app stays in a sandbox that has no network.
 
-Only unix sockets cross the wall. A TCP socket of the host's could be disconnected, and aimed elsewhere.
+Only unix sockets are passed into the sandbox. The app could disconnect a host's TCP socket and connect it elsewhere.
 """
 
 import math
@@ -33,7 +33,7 @@ _GRACE_SECONDS = 5
 
 
 class AppEnded(Exception):
-    """The app did not come up, or went down. The message holds what it printed."""
+    """The app did not start, or it exited. The message holds what it printed."""
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,13 @@ class Preview:
     _running: Future[Finished]
 
     def wait(self) -> None:
-        """For as long as the app is up. Raises AppEnded."""
+        """Blocks until the app ends, and then raises AppEnded."""
         raise _ended(self._running.result())
 
 
 @contextmanager
 def preview(project: Project, port: int | None = None) -> Iterator[Preview]:
-    """The delivered commit, or else trunk. Raises UsageError, Halt or AppEnded if it cannot be served."""
+    """Serves the delivered commit, or else trunk. Raises UsageError, Halt or AppEnded if it cannot be served."""
     with project.journal() as journal:
         state = journal.state
         repo = project.repo(journal.ledger, journal)
@@ -76,10 +76,10 @@ def preview(project: Project, port: int | None = None) -> Iterator[Preview]:
         seconds = state.bounds.check_seconds
         if problem := environment.problem or environment.set_up(copy / "app", seconds, None, fresh=False):
             raise AppEnded(printable(problem))
-        door, running = opened.enter_context(_run(environment, start, copy, scratch))
-        if not door.recv(1):
+        channel, running = opened.enter_context(_run(environment, start, copy, scratch))
+        if not channel.recv(1):
             raise _ended(running.result())
-        threading.Thread(target=_admit, args=(listener, door), daemon=True).start()
+        threading.Thread(target=_admit, args=(listener, channel), daemon=True).start()
         opened.callback(listener.shutdown, socket.SHUT_RDWR)  # closing alone would not wake `accept`
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         yield Preview(url, state.trunk, state.delivered == state.trunk, sandbox.name, copy / "app", running)
@@ -95,7 +95,7 @@ def _start_command(state: State) -> str:
 
 
 def _listen(port: int | None, remembered: Path) -> socket.socket:
-    """The last port again if it is free, since a browser keeps a page's own data by its port."""
+    """Listens on `port`, or else on the last one used if it is free, since a browser keeps a page's data by port."""
     listener = None
     if port is None:
         with suppress(OSError, ValueError, OverflowError):
@@ -117,7 +117,7 @@ def _copy(repo: Repo, commit: str, home: Path, scratch: Path) -> Path:
         try:
             (scratch / "copy").rename(copy)
         except OSError:
-            if not copy.exists():  # or another preview has just made it
+            if not copy.exists():  # if it exists, another preview has just made it
                 raise
     return copy
 
@@ -129,7 +129,7 @@ def _run(
     task = scratch / "task"
     task.mkdir()
     Task(folder=str(task), libraries=[], start=start, wait_seconds=_LISTEN_SECONDS).write()
-    door, inner = socket.socketpair()
+    channel, inner = socket.socketpair()
     stop = threading.Event()
     command = Command(
         argv=[
@@ -155,32 +155,32 @@ def _run(
         with inner:
             return environment.run(command, stop)
 
-    with door, ThreadPoolExecutor(1) as thread:
+    with channel, ThreadPoolExecutor(1) as thread:
         running = thread.submit(run)
         try:
-            yield door, running
+            yield channel, running
         finally:
             try:
-                with suppress(OSError):  # which asks the app to end, so that it can save first
-                    door.shutdown(socket.SHUT_RDWR)
+                with suppress(OSError):  # this asks the app to end, so that it can save first
+                    channel.shutdown(socket.SHUT_RDWR)
                 with suppress(TimeoutError):
                     running.exception(_GRACE_SECONDS)
             finally:
                 stop.set()
 
 
-def _admit(listener: socket.socket, door: socket.socket) -> None:
+def _admit(listener: socket.socket, channel: socket.socket) -> None:
     with suppress(OSError):
         while True:
-            threading.Thread(target=_hand_in, args=(listener.accept()[0], door), daemon=True).start()
+            threading.Thread(target=_forward, args=(listener.accept()[0], channel), daemon=True).start()
 
 
-def _hand_in(visitor: socket.socket, door: socket.socket) -> None:
+def _forward(client: socket.socket, channel: socket.socket) -> None:
     near, far = socket.socketpair()
-    with visitor, near, suppress(OSError):
+    with client, near, suppress(OSError):
         with far:
-            socket.send_fds(door, [b"+"], [far.fileno()])
-        splice(visitor, near)
+            socket.send_fds(channel, [b"+"], [far.fileno()])
+        splice(client, near)
 
 
 def _ended(finished: Finished) -> AppEnded:

@@ -1,4 +1,4 @@
-"""A project's folder, and the read-only calls and operator's words that need no driver."""
+"""A project's folder, and the calls that need no driver: reading a run, and storing what the operator says."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -36,7 +36,7 @@ class Pointer(Value):
 
     url: str
     name: str  # of its schema
-    filed: list[str | None]  # what makegood.toml said of the URL then, so that an edit can be told
+    filed: list[str | None]  # the URL in makegood.toml at the time, so that an edit can be detected
 
 
 class Project:
@@ -55,7 +55,7 @@ class Project:
         self._is_own = False
 
     def require_own(self) -> None:
-        """Before anything in `home` is read or written."""
+        """Refuses a `home` that git tracks or that has links. Call it before anything there is read or written."""
         if not self._is_own:
             own_folder.require_own(self.folder)
             self._is_own = True
@@ -96,7 +96,7 @@ class Project:
         return is_made or self.pointer_path.is_file()
 
     def repo(self, ledger: Ledger, journal: Journal | None = None, spares: Path | None = None) -> Repo:
-        """For as long as the ledger is open. A run's checkouts follow its rules, and its commits reach its workers."""
+        """Valid while the ledger is open. With a `journal`, checkouts follow the run's rules; commits reach workers."""
         state = journal.state if journal else None
         repo = Repo.open(
             self.repo_path,
@@ -114,12 +114,12 @@ class Project:
                 self._recover(repo, commit)
 
         repo.objects.fetch = fetch
-        if journal and sync and spares:  # only those who work on the run make commits
+        if journal and sync and spares:  # only the driver and the workers make commits
             journal.sync = sync.send
         return repo
 
     def _recover(self, repo: Repo, commit: str) -> None:
-        """The project's own `.git` has the backup, the base and every delivered commit."""
+        """Restores a lost commit from the project's `.git`, which has the backup, the base and all deliveries."""
         self.backup.restore()
         with suppress(GitError, OSError):
             import_commit(Clone(self.folder), repo.objects, commit)
@@ -128,13 +128,13 @@ class Project:
 
     @contextmanager
     def journal(self) -> Iterator[Journal]:
-        """The latest run."""
+        """Opens the latest run's journal."""
         with self.ledger() as ledger:
             yield Journal(ledger, ledger.runs()[-1])
 
     @contextmanager
     def ledger(self) -> Iterator[Ledger]:
-        """It holds at least one run."""
+        """Opens the ledger. Raises NoRun unless it holds at least one run."""
         no_run = NoRun(
             f'There is no run in {self.folder}. Name its folder with --dir, or start one: makegood build "…"'
         )
@@ -150,7 +150,7 @@ class Project:
         return is_driven(self.lock_path)
 
     def status(self) -> Status:
-        # Asked on both sides of the reading, lest a run that is just starting or ending look abandoned.
+        # Checked before and after the read, so that a run that is just starting or ending does not look abandoned.
         driven = self.driven
         with self.journal() as journal:
             return status_of(journal.state, driven=driven or self.driven)
@@ -166,7 +166,7 @@ class Project:
             return status_of(journal.state, driven=self.driven)
 
     def wind_up(self, state: State) -> None:
-        """After a driver or the operator has written to the ledger."""
+        """Updates the backup, and withdraws a cancelled run's relay requests. Call it after writing to the ledger."""
         if state.cancelled and self.relay_path.is_dir():
             from makegood.models.relay.mailbox import Mailbox  # few runs have a relay
 

@@ -1,4 +1,4 @@
-"""The values of project.env, setup, services and mounts. They are stored and shown to agents, so none holds a key."""
+"""Checks project.env, setup, services and mounts. Their values are stored and shown, so none may hold a key."""
 
 import re
 from pathlib import PurePosixPath
@@ -17,7 +17,7 @@ _STORED = "looks like a key. Settings are stored, and agents can read this one: 
 
 
 def variable(name: str, value: object) -> str | None:
-    """None unsets it."""
+    """Checks the variable and returns its value, or None to unset it."""
     if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
         raise UsageError("is no name for a variable. Use letters, digits and underscores.")
     if not isinstance(value, str | int | float):

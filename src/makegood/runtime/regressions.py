@@ -1,4 +1,4 @@
-"""Running an existing project's own tests on a unit's work."""
+"""Runs an existing project's own tests on a unit's work."""
 
 import re
 from pathlib import PurePosixPath
@@ -14,7 +14,7 @@ from makegood.ecosystems.registry import is_test, serves_tests
 
 
 def run_suite(services: RunServices, state: State, job: Job, check: Check, commit: str, contract: Contract) -> Record:
-    """At a gate, a change to the tests is set out for the reviewer. At a merge, only what it approved is excused."""
+    """At a gate, changes to the tests are listed for the reviewer. At a merge, only the approved ones are excused."""
     assert job.base
     assert contract.baseline
     repo = services.repo
@@ -47,7 +47,7 @@ def run_suite(services: RunServices, state: State, job: Job, check: Check, commi
 
 
 def _affected(services: RunServices, state: State, check: Check, base: str, changed: list[str]) -> set[str] | None:
-    """Of a slow suite, the test files that are changed or that name a changed file. None means all."""
+    """For a slow suite, the test files that are changed or that name a changed file. None means all."""
     runner = registry.runner_of(check)
     assert runner
     passing = set(filter(runner.takes, {name.partition("::")[0] for name in state.tests[check.id]}))

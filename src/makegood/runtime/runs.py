@@ -1,4 +1,4 @@
-"""Starting a run, and going on with one. Whatever can be refused is refused before anything is written."""
+"""Starts and resumes runs. Whatever can be refused is refused before anything is written."""
 
 import os
 import shutil
@@ -99,7 +99,7 @@ def _start(
             brief=brief, base="", terms=terms, checks=checks, makegood=own_version(), retired=retire or ()
         )
         started = begin(project, project.repo(ledger), asked, earlier, follows=retire is not None)
-        remove(project.relay_path)  # job names come round again, and must not be given the last run's replies
+        remove(project.relay_path)  # job names repeat in each run, and must not get the last run's replies
         run = ledger.start(started)
         return _drive(project, Journal(ledger, run), options, observer)
 
@@ -189,7 +189,7 @@ def _with_a_model(settings: Settings) -> Settings:
 
 
 def _with_weights(terms: ev.Terms, brief: str, project: Project, options: Options) -> ev.Terms:
-    """Downloads any local model. One that nobody asked for is not fetched for a brief that is beyond it."""
+    """Downloads any local model. A default that nobody asked for is not fetched for a task too large for it."""
     settings = terms.settings
     unasked = settings.models.default == local.LOCAL and not (
         options.model or "models.default" in terms.settings_file | flagged(options.overrides)

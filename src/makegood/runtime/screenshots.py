@@ -1,4 +1,4 @@
-"""The evidence's screenshots as files. A record names one by its hash, and the ledger holds it."""
+"""Writes the evidence's screenshots to files. A record names one by its hash, and the ledger holds it."""
 
 from pathlib import Path
 

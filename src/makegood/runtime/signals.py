@@ -1,4 +1,4 @@
-"""Ctrl-C and its kind, as a call rather than an exception: one raised at any line could split a write from its fold."""
+"""Turns Ctrl-C, SIGTERM and SIGHUP into a call. An exception at any line could separate a write from its fold."""
 
 import signal
 import threading

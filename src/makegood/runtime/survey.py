@@ -1,4 +1,4 @@
-"""Finding out how an existing project is laid out and tested, before anyone is asked or paid."""
+"""Finds out how an existing project is laid out and tested, before the operator is asked or a model is paid."""
 
 import math
 import posixpath
@@ -21,14 +21,14 @@ from makegood.ecosystems.files import Files
 from makegood.ecosystems.registry import is_test
 
 _LONGEST_SECONDS = 3600
-_HEADROOM = 3  # gates run side by side, so each is slower than the survey was
+_HEADROOM = 3  # gates run in parallel, so each is slower than the survey was
 _LOGGED_CHARACTERS = 8000
 _WHAT_HELPS = (
     "The tests run on a checkout of HEAD, without the files that git ignores. "
     "These settings help: project.setup (run first), project.env, project.services (a database, say), "
     "project.mounts, and project.test (another command, or `none` to do without them)."
 )
-# In the order in which they are worth their room in a prompt.
+# Files that describe a project's conventions, with the most useful in a prompt first.
 _CONVENTIONS = (
     r"(AGENTS|CLAUDE)\.md",
     r"(\.github/|docs/)?CONTRIBUTING(\.\w+)?",
@@ -72,7 +72,7 @@ def _suites(project: Files, given: str | None) -> Iterator[Check]:
 
 
 def _run(services: RunServices, state: State, job: Job, check: Check, baseline: Baseline) -> Record | None:
-    """None if there turns out to be no test."""
+    """Runs the suite on the baseline. Returns None if it turns out to have no test."""
     allowed = state.bounds.check_seconds
     contract = Contract(commit=baseline.commit, skeleton=baseline.commit, checks=(), baseline=baseline)
     patient = check.but(seconds=max(allowed, _LONGEST_SECONDS))
@@ -86,7 +86,7 @@ def _run(services: RunServices, state: State, job: Job, check: Check, baseline: 
 
 
 def _cannot_run(services: RunServices, job: Job, record: Record) -> Halt:
-    """The stop is one sentence, and the rest goes to the log."""
+    """Logs the details, and returns a Halt of one sentence."""
     printed = clip(services.ledger.text(record.output).strip(), _LOGGED_CHARACTERS)
     evidence = "\n\n".join(filter(None, (f"`{record.check.command}`: {record.reason}", printed, _WHAT_HELPS)))
     services.transcript_of(job.id).write(ev.Absorbed(mechanism="tests_cannot_run", evidence=evidence))

@@ -1,4 +1,4 @@
-"""Reading the files that people type. A value is taken as it was typed, or refused with the cause."""
+"""Reads the files that people type. A value is taken as it was typed, or refused with the cause."""
 
 import difflib
 import json
@@ -61,12 +61,12 @@ def flat(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]
 
 
 def expanded(path: Path | str) -> Path:
-    """`Path.expanduser` raises on an unknown ~user, which is only a path that does not exist."""
+    """Expands `~`. Unlike `Path.expanduser`, it does not raise on an unknown ~user, which is just a missing path."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def plain_name(key: str) -> str:
-    """One spelling for every case, width and way of joining words."""
+    """Normalises a name's case, character width and word separators."""
     return re.sub(r"[\s_\u2010-\u2015-]+", "_", unicodedata.normalize("NFKC", key).strip(BLANK).casefold())
 
 
@@ -104,7 +104,7 @@ def _load(text: str, source: str) -> None:
 
 
 def _mended_text(text: str, path: Path) -> str:
-    """Only a line that TOML refuses is mended, so no valid text is ever altered. No fault quotes a line's content."""
+    """Repairs only the lines that TOML refuses, so valid text is never altered. No fault quotes a line's content."""
     lines = text.split("\n")
     faults: list[str] = []
     for _ in range(200):
@@ -148,7 +148,7 @@ def _mended(line: str) -> str:
 
 
 def _quoted(key: str) -> str:
-    """In quotes, a name may hold any spaces, and it keeps its case."""
+    """Quotes each part of a dotted key, so that it may hold any spaces and keeps its case."""
     return ".".join(json.dumps(part.strip(BLANK + _CURLY), ensure_ascii=False) for part in key.split("."))
 
 

@@ -1,4 +1,4 @@
-"""Running every check again, on clean checkouts, and writing nothing to the ledger."""
+"""Runs every check again on clean checkouts, and writes nothing to the ledger."""
 
 import hashlib
 import tempfile
@@ -38,7 +38,7 @@ class Verification(Value):
 
 
 def verify(project: Project, seen: Callable[[Rerun], None] = lambda _: None) -> Verification:
-    """Of the delivered commit, or else of trunk. Raises Halt if no sandbox works."""
+    """Checks the delivered commit, or else trunk. Raises Halt if no sandbox works."""
     with project.journal() as journal:
         state = journal.state
     if not state.contract:
@@ -49,7 +49,7 @@ def verify(project: Project, seen: Callable[[Rerun], None] = lambda _: None) -> 
         blobs[digest := hashlib.sha256(data).hexdigest()] = data
         return digest
 
-    # Chosen before this machine's equipment is known, so that a poorer sandbox cannot shorten the list.
+    # Chosen before this machine's equipment is known, so that a sandbox that lacks things cannot shorten the list.
     checks = {check.id: check for check in (*oracle.all_checks(state), *oracle.final_checks(state))}
     scratch = Path(tempfile.mkdtemp(prefix="verify-", dir=project.home))
     reruns = []
@@ -82,7 +82,7 @@ def _without_running(state: State, check: Check) -> Rerun | None:
     first = state.final.get(check.id)
     lacks = oracle.lacking(state, check)
     if first and first.screenshot and "browser" in state.equipment.lacks:
-        lacks = sorted({*lacks, "browser"})  # without it, the smoke test would pass unseen
+        lacks = sorted({*lacks, "browser"})  # otherwise the smoke test would pass with no browser
     if check.kind == "operator" and first and first.passed:
         result, reason = "passed", "The operator's verdict on this commit stands; nothing was run."
     elif check.kind == "operator":

@@ -1,4 +1,4 @@
-"""Which makegood this is."""
+"""The installed version of makegood."""
 
 from importlib.metadata import PackageNotFoundError, version
 

@@ -195,7 +195,7 @@ def download(run: TheRun) -> Response:
         if not state.contract:
             raise UsageError("Nothing has been built yet.")
         commit = state.trunk
-    # The work tree's attributes, of which there are none: the commit's own could leave files out.
+    # Uses the work tree's attributes, of which there are none, because the commit's own could leave files out.
     packed = git(run.repo.path, "archive", "--format=zip", "--worktree-attributes", commit).stdout
     return _attachment(packed, "application/zip", run, f"-{commit[:10]}.zip")
 

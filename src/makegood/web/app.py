@@ -1,4 +1,4 @@
-"""The application, and what becomes of an error."""
+"""Builds the FastAPI application, and turns errors into responses."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Who may ask: a holder of the token, at a loopback name, from no other site's page."""
+"""Admits a request only at a loopback name, from no other site's page, and (except for /static) with the token."""
 
 import re
 import secrets

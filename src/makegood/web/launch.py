@@ -1,4 +1,4 @@
-"""A `makegood build` or `resume` of its own, which goes on when the server stops."""
+"""Runs `makegood build`, `change` or `resume` as a separate process, which goes on when the server stops."""
 
 import json
 import subprocess
@@ -32,7 +32,7 @@ class Flags(Body):
     overrides: tuple[str, ...] = Field(default=(), description="Further settings, each as for `--set`.")
 
     def words(self) -> list[str]:
-        """Each value is joined to its option, so that none can pass for one."""
+        """The command-line arguments. Each value is joined to its option, so that none can be read as an option."""
         named = [f"{name}={value}" for name, value in self.settings.items() if str(value).strip()]
         pairs = [("model", self.model), ("base-url", self.base_url), *(("set", s) for s in (*named, *self.overrides))]
         return [f"--{option}={value.strip()}" for option, value in pairs if value and value.strip()]
@@ -44,7 +44,7 @@ class Launch:
     ) -> None:
         self.alive = True
         self.refusal: str | None = None  # why it ended, if the ledger cannot say
-        # -P, since agents' code in the working directory could otherwise stand in for makegood.
+        # -P, since agents' code in the working directory could otherwise be imported as makegood.
         argv = [sys.executable, "-P", "-m", "makegood", *words, f"--dir={project.folder}", "--json"]
         try:
             with ExitStack() as opened:

@@ -1,4 +1,4 @@
-"""The pages. Each is whole as it is served; the script fetches it again when its run changes."""
+"""The HTML pages. Each is complete as served; the script fetches it again when its run changes."""
 
 import os
 import shlex
@@ -109,7 +109,7 @@ def unit(
         talks = [each for each in jobs if each.spoke]
         if job and job not in (each.id for each in jobs):
             raise NotFound("This unit has no such job.")
-        # Unasked, the reader gets whoever is speaking now, or else the last who wrote the work.
+        # If no job was asked for, show one that is still open, or else the last that wrote the work.
         likeliest = sorted(talks, key=lambda each: (each.state != "ended", "reviewer" not in each.role))[-1:]
         chosen = next((each for each in (*(t for t in talks if t.id == job), *likeliest)), None)
         transcript = Transcript(run.journal, chosen.id) if chosen and tab == "transcript" else None
@@ -128,9 +128,9 @@ def unit(
 
 @contextmanager
 def _looking(request: Request, run: Run) -> Iterator[tuple[State, dict[str, Any]]]:
-    """What every page of a run is given."""
+    """Yields the state, and the template variables that every page of a run gets."""
     version, folder, url = run.version(), str(run.project.folder), f"/runs/{run.id}"
-    # Under the other loopback name, the app is not sent this one's cookie.
+    # The preview uses the other loopback name, so that the app is not sent the dashboard's cookie.
     other_host = "127.0.0.1" if request.url.hostname == "localhost" else "localhost"
     with run.reading() as (state, driven):
         running = state.running if driven else []

@@ -51,7 +51,7 @@ class Showing:
         try:
             with preview(self._project) as served:
                 self._tell(end, PreviewView(state="up", port=urlsplit(served.url).port, commit=served.commit))
-                threading.Thread(target=self._mind, args=(served, end), daemon=True).start()
+                threading.Thread(target=self._watch, args=(served, end), daemon=True).start()
                 end.wait()
         except (UsageError, AppEnded, OSError) as error:
             self._tell(end, PreviewView(state="failed", error=str(error)))
@@ -61,8 +61,8 @@ class Showing:
             self._tell(end, PreviewView(state="failed", error=f"makegood has a bug: {error!r}"))
             raise
 
-    def _mind(self, served: Preview, end: threading.Event) -> None:
-        with suppress(Exception):  # whatever else ends it is raised on the thread that serves it
+    def _watch(self, served: Preview, end: threading.Event) -> None:
+        with suppress(Exception):  # any other error is raised on the thread that serves it
             try:
                 served.wait()
             except AppEnded as ended:

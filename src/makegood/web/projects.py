@@ -59,7 +59,7 @@ class _Opened:
         for run in self.runs.values():
             run.latest = run.id == ids[-1]
             if not run.latest:
-                run.showing.stop()  # no page offers to any more
+                run.showing.stop()  # no page offers to stop it any more
         return self.runs[id]
 
     def close(self) -> None:
@@ -69,7 +69,7 @@ class _Opened:
 
 
 class ServedProjects:
-    """A run's id names its folder too, since a copied project holds the same runs."""
+    """The projects that the dashboard serves. A run's id names its folder too, since a copy holds the same runs."""
 
     def __init__(self, folder: Path, defaults: Flags) -> None:
         self.folder = Project(folder).folder
@@ -79,12 +79,12 @@ class ServedProjects:
         self._lock = threading.RLock()
 
     def settings(self) -> Settings:
-        """What a new project starts from."""
+        """The settings that a new project starts with."""
         given = self._defaults
         return load_settings(self.folder, model=given.model, base_url=given.base_url, overrides=given.overrides)
 
     def runs(self) -> tuple[list[Run], dict[Path, str]]:
-        """Every run, and why each project that cannot be read cannot."""
+        """Every run, and the error of each project that cannot be read."""
         runs: list[Run] = []
         faults = {}
         with self._lock:
@@ -106,9 +106,9 @@ class ServedProjects:
             return run
 
     def start(self, brief: str, flags: Flags, more: Sequence[str] = ()) -> str:
-        """Returns the key that `started` takes."""
+        """Starts a build in a new folder. Returns the key that `started` takes."""
         brief, models = clean_brief(brief), self.settings().models
-        # The model is given once and last, so that no default outranks what the form says.
+        # The model is given once and last, so that no default overrides what the form says.
         standing = [
             s for s in self._defaults.overrides if not s.strip().startswith(("models.default", "models.base_u"))
         ]
@@ -127,7 +127,7 @@ class ServedProjects:
         return self._note(_Start(launch, self._key(folder), 0))
 
     def change(self, run: Run, text: str) -> str:
-        """Returns the key that `started` takes."""
+        """Starts a change to the run's project. Returns the key that `started` takes."""
         if not run.latest:
             raise UsageError("This project has a later run. A change starts from that one.")
         launch = Launch(run.project, ["change", "-"], clean_brief(text))
@@ -139,7 +139,7 @@ class ServedProjects:
         return key
 
     def started(self, key: str) -> tuple[str | None, str | None]:
-        """The new run's id, or why there is none. Neither, while it is not yet known."""
+        """The new run's id, or why there is none. Both are None until that is known."""
         if key not in self._starts:
             raise NotFound("This server made no such start. If a run began, it is in the list of runs.")
         launch, project, earlier_runs = self._starts[key]

@@ -1,4 +1,4 @@
-"""Templates, in which every text stays text."""
+"""Sets up the page templates, which escape every text."""
 
 import re
 import time
@@ -21,7 +21,7 @@ from makegood.web.standing import proposed_settings
 
 STATIC = Path(__file__).with_name("static")
 
-# What each role's bars are coloured as.
+# The activity of each role, which sets the colour of its bars.
 _KINDS = {name: kind.activity for name, kind in JOB_KINDS.items() if kind.activity}
 
 
@@ -69,7 +69,7 @@ def environment(clean: Callable[[str], str] = printable) -> Environment:
 
 
 def _edited(before: str, after: str) -> Iterator[tuple[str, str, str]]:
-    """Runs of words: those that went, those that came, and then those that stayed."""
+    """Compares two texts by word. Yields the words removed, the words added, and the unchanged words after them."""
     old, new = before.split(), after.split()
     at_old = at_new = 0
     for same in SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks():

@@ -1,4 +1,4 @@
-"""A run as one HTML file, with no script, that asks for nothing and names nothing of this machine."""
+"""Renders a run as one HTML file, which has no script, makes no requests and names nothing of this machine."""
 
 import base64
 import hashlib

@@ -1,4 +1,4 @@
-"""One run, kept folded between requests."""
+"""One run in the dashboard. Its state stays in memory between requests."""
 
 import threading
 import time
@@ -25,14 +25,14 @@ _LOOK_SECONDS = 0.1
 
 class Run:
     def __init__(self, id: str, project: Project, ledger: Ledger, name: str, number: int) -> None:
-        self._untold: list[ev.Entry] = []  # folded, and not yet in the chronicle
+        self._unlogged: list[ev.Entry] = []  # folded, but not yet added to the RunLog
         self.id = id
         self.project = project
-        self.journal = Journal(ledger, name, self._untold)
+        self.journal = Journal(ledger, name, self._unlogged)
         self.number = number  # among its project's runs, from 1
         self.latest = True
         self.showing = Showing(project)
-        self._chronicle = RunLog()
+        self._log = RunLog()
         self._last = self.journal.state.seq
         self._launch: Launch | None = None
         self._launched_at: tuple[Stop | None, int] = (None, 0)
@@ -46,7 +46,7 @@ class Run:
     def reading(self) -> Iterator[tuple[State, bool]]:
         """The newest state, and whether a process drives the run or is about to."""
         with self.journal.reading():
-            # Asked on both sides of the reading, lest a run that is just starting or ending look abandoned.
+            # Checked before and after the read, so that a run that is just starting or ending does not look abandoned.
             driven = self._is_held() or self._going_on > 0
             yield self.journal.refresh(), driven or self._is_held()
 
@@ -54,7 +54,7 @@ class Run:
         return self.latest and (bool(self._launch and self._launch.alive) or self.project.driven)
 
     def is_lifting(self, state: State, driven: bool) -> bool:
-        """Whether the stop that stands is about to be lifted, with nothing more needed of the operator."""
+        """Whether the current stop is about to end, with nothing more needed from the operator."""
         if not (state.stop and driven):
             return False
         launched = self._launch and self._launch.alive and state.stop is self._launched_at[0]
@@ -62,11 +62,11 @@ class Run:
         return bool(launched or heard)
 
     def refusal(self, state: State, driven: bool) -> str | None:
-        """Why the last resume came to nothing, until something else happens."""
+        """Why the last resume failed, until the run has a new event or a driver."""
         return self._launch.refusal if self._launch and not driven and state.seq == self._launched_at[1] else None
 
     def version(self) -> str:
-        """It changes whenever a page of this run might."""
+        """A string that changes whenever a page of this run might."""
         with self.reading() as (state, driven):
             newer = self.journal.ledger.entries(self.journal.run, max(self._last, state.seq), transcripts=True)
             self._last = newer[-1].seq if newer else max(self._last, state.seq)
@@ -74,20 +74,20 @@ class Run:
             return f"{self._last}-{''.join(str(int(flag)) for flag in flags)}-{self.showing.view.state}"
 
     def chronicle(self) -> RunLog:
-        """Use it within `reading`. It reaches as far as the state does."""
-        self._chronicle.take(self._untold)
-        self._untold.clear()
-        return self._chronicle
+        """The run's log, up to the same event as the state. Use it within `reading`."""
+        self._log.take(self._unlogged)
+        self._unlogged.clear()
+        return self._log
 
     def jobs(self, owner: Owner) -> list[JobView]:
-        """In the order in which they were first heard from."""
+        """The owner's jobs, in the order of their first events."""
         with self.reading() as (state, driven):
             heard = {id: self.journal.ledger.entries(self.journal.run, job=id) for id in job_ids(state, owner)}
             order = sorted(heard, key=lambda id: heard[id][0].seq if heard[id] else float("inf"))
             return [job_of(id, heard[id], state, driven=driven) for id in order]
 
     def say(self, words: Callable[[State], Sequence[ev.Event]]) -> None:
-        """Store all of these or none, and see that the run goes on."""
+        """Stores all of the operator's events or none, and makes sure that the run goes on."""
         with self.journal.reading():
             self.journal.write_from(lambda state: [(event, "operator") for event in words(state)])
             state = self.journal.state
@@ -101,7 +101,7 @@ class Run:
                 threading.Thread(target=self._go_on_after_driver, daemon=True).start()
 
     def _go_on_after_driver(self) -> None:
-        """A driver that has stopped either hears the word and goes on, or was leaving already."""
+        """Waits for a stopped driver to act on the operator's input. If it exits instead, this resumes the run."""
         deadline = time.monotonic() + _LEAVING_SECONDS
         try:
             with suppress(UsageError):  # the page offers Resume, which says what is wrong

@@ -1,4 +1,4 @@
-"""Serving the dashboard on loopback."""
+"""Serves the dashboard on loopback."""
 
 import resource
 import secrets
@@ -18,13 +18,13 @@ _OPEN_FILES = 8192  # each project keeps its ledger open
 
 
 class Dashboard:
-    """It takes connections once it is made, and answers them in `serve`."""
+    """The dashboard's server. It listens as soon as it is created, and answers in `serve`."""
 
     def __init__(self, folder: Path, defaults: Flags, port: int | None = None) -> None:
         self._projects = ServedProjects(folder, defaults)
         if self._projects.folder.exists() and not self._projects.folder.is_dir():
             raise UsageError(f"{self._projects.folder} is not a folder. Name another with --dir.")
-        self._projects.settings()  # which refuses bad ones
+        self._projects.settings()  # raises if the settings are invalid
         self.token = secrets.token_urlsafe(24)
         app = make_app(self._projects, self.token, lambda: self._server.should_exit)
         # No access log: the first request's line holds the token.
@@ -37,7 +37,7 @@ class Dashboard:
         self.url = f"{self.origin}/?token={self.token}"
 
     def serve(self) -> None:
-        """Until `stop`, or a signal."""
+        """Serves until `stop` is called or a signal arrives."""
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, _OPEN_FILES), hard))

@@ -1,4 +1,4 @@
-"""Where a run stands, in the words and colours of a page."""
+"""Summarises a run's state for the dashboard, with a headline and a mood that sets its colour."""
 
 import hashlib
 import re
@@ -52,10 +52,10 @@ class Standing(Value):
     headline: str
     stop: Stop | None
     driven: bool
-    refusal: str | None  # why the last resume came to nothing
+    refusal: str | None  # why the last resume failed
     spend: Spend
     time: float  # of its last control event
-    seen: str | None  # names the charter or plan that waits for approval
+    seen: str | None  # a hash of the charter or plan that waits for approval
 
 
 def standing_of(run: Run, state: State, driven: bool) -> Standing:
@@ -112,5 +112,5 @@ def mark_of(state: State) -> str | None:
 
 
 def proposed_settings(stop: Stop) -> dict[str, str]:
-    """What the stop's own command would set, so that a form can offer the same."""
+    """The settings in the command that the stop suggests, so that a form can offer the same."""
     return dict(re.findall(r"--set ([\w.]+)=([\w.]+)(?!\S)", stop.next)) if stop.next.startswith(RESUME) else {}

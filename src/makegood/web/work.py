@@ -1,4 +1,4 @@
-"""What was done for one unit or phase."""
+"""Finds a unit or phase by name, and the changes that were made for it."""
 
 from makegood.core.plan import ROOT
 from makegood.core.state import State
@@ -11,14 +11,14 @@ from makegood.web.run import Run
 def owner_in(state: State, kind: str, name: str) -> Owner:
     if kind == "phases" and name in PHASES:
         return Owner(kind="phases", name=name)
-    # A unit that was planned away still has its jobs.
+    # A unit that replanning removed still has its jobs.
     if kind == "units" and (name in state.plan.units or job_ids(state, Owner(kind="units", name=name))):
         return Owner(kind="units", name=name)
     raise NotFound("This run has no such unit.")
 
 
 def patch_of(run: Run, owner: Owner) -> str:
-    """Its changes as they now stand, which for a builder at work is the last turn's snapshot."""
+    """The owner's current diff. For a builder that is still working, it goes up to the last turn's snapshot."""
     with run.reading() as (state, _):
         old, new = _commits(run, state, owner)
     return run.repo.diff(old, new) if old and new else ""

@@ -1,1 +1,1 @@
-"""More than one machine: a driver shares out jobs, and workers do them, with only PostgreSQL between them."""
+"""Spreads a run over machines: a driver shares out jobs and workers do them, connected only by PostgreSQL."""

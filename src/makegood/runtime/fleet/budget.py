@@ -10,7 +10,7 @@ from makegood.store.reservations import Reservations
 
 
 class SharedBudget(Budget):
-    """A call's cost is stored before its room is released, so at no moment is it counted in neither."""
+    """A call's cost is stored before its reservation is released, so it is always counted in at least one."""
 
     _poll_seconds = 0.25
 
@@ -23,7 +23,7 @@ class SharedBudget(Budget):
         self._ids: dict[Reservation, str] = {}
 
     def release_all(self) -> None:
-        """Those that could not be released while the database was gone."""
+        """Releases the reservations that could not be released while the database was unreachable."""
         for reservation in list(self._ids):
             self._release(reservation)
 

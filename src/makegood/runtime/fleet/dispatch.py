@@ -1,4 +1,4 @@
-"""The driver's side: which machine does each job, and taking jobs back from workers that are lost."""
+"""The driver's side of the fleet: it chooses a machine for each job, and takes jobs back from lost workers."""
 
 import time
 from collections import Counter
@@ -23,7 +23,7 @@ from makegood.store.journal import Journal
 from makegood.store.reservations import Reservations
 from makegood.store.roster import LEASE_SECONDS, Roster, new_member
 
-_ROLL_CALL_SECONDS = 1
+_ROSTER_SECONDS = 1
 _OVERDUE_SECONDS = 5  # its ticket may have gone to a worker that then died
 _REMEDY = "Start a worker that can do it; this machine does what it can unless database.own_jobs is 0."
 
@@ -31,15 +31,15 @@ _REMEDY = "Start a worker that can do it; this machine does what it can unless d
 @dataclass
 class _Untaken:
     needs: Needs
-    hoping_since: float = field(default_factory=time.monotonic)
-    tickets: dict[str, str] = field(default_factory=dict)  # the id of the latest, by queue
-    queue: str | None = None  # where it is expected to be taken from, and by when
+    stalled_since: float = field(default_factory=time.monotonic)
+    tickets: dict[str, str] = field(default_factory=dict)  # the latest ticket's id, by queue
+    queue: str | None = None  # the queue that it should be taken from, by `due_at`
     due_at: float = 0
 
 
 class Dispatch:
     def __init__(self, schema: Schema, journal: Journal, sandbox: Sandbox, *, alone: bool) -> None:
-        """A driver that works `alone` heeds no worker."""
+        """A driver that works `alone` ignores all workers."""
         schema = replace(schema, client=new_member())
         self.budget = SharedBudget(journal, schema.client)
         self._schema = schema
@@ -52,7 +52,7 @@ class Dispatch:
         self._pools = Pools(self._settings)
         self._reservations = Reservations(journal.ledger.database)
         self._untaken: dict[int, _Untaken] = {}  # by delivery
-        self._called_at = 0.0
+        self._roster_read_at = 0.0
 
     def __enter__(self) -> Self:
         with ExitStack() as opened:
@@ -66,7 +66,7 @@ class Dispatch:
         self._opened.close()
 
     def equipped(self, charter: Charter | None) -> ev.Equipped:
-        """That of the best machine. One that has left still counts, so its checks are waited for and not dropped."""
+        """The best machine's equipment. One that has left still counts, so its checks are waited for, not dropped."""
         machines: list[Machine] = [*self._pools.ever_seen]
         if self._settings.database.own_jobs != 0 or not machines:
             machines.insert(0, self._sandbox)
@@ -75,9 +75,9 @@ class Dispatch:
         return min(equipments, key=lambda equipment: (len(asked & equipment.lacks.keys()), len(equipment.lacks)))
 
     def share_out(self) -> list[OpenJob]:
-        """Workers come first, as far as they have room. Returns all the jobs that are the driver's own."""
-        if time.monotonic() > self._called_at + _ROLL_CALL_SECONDS:
-            self._call_roll()
+        """Gives jobs to workers first, while they have free slots. Returns all the jobs that the driver has taken."""
+        if time.monotonic() > self._roster_read_at + _ROSTER_SECONDS:
+            self._check_workers()
         with self._journal.reading() as state:
             running = state.running
             load = Counter(open_job.taken for open_job in running if open_job.taken)
@@ -105,22 +105,22 @@ class Dispatch:
             self._write(open_job, ev.JobTaken(delivery=open_job.delivery, worker=own))
             return own
         if not (room or is_able):
-            self._despair(open_job, self._pools.why_none(needs, state.unfit))
+            self._wait_or_stop(open_job, self._pools.why_none(needs, state.unfit))
         elif free:
             return self._send(open_job, free)
-        else:  # all who could do it are busy with this run
-            waiting.hoping_since = time.monotonic()
+        else:  # every machine that could do it is busy with this run
+            waiting.stalled_since = time.monotonic()
         return None
 
     def _send(self, open_job: OpenJob, free: list[str]) -> str:
-        """To the first queue that has no ticket for it yet. One that is there keeps its place in the line."""
+        """Sends a ticket to the first queue that has none for this job. A ticket already queued keeps its place."""
         waiting, job = self._untaken[open_job.delivery], open_job.job
         queued = [queue for queue in free if queue in waiting.tickets and self._queues.holds(waiting.tickets[queue])]
         if queued:
-            waiting.hoping_since = time.monotonic()
+            waiting.stalled_since = time.monotonic()
             self._tell(open_job, "the workers are busy with other runs")
         elif waiting.tickets:
-            self._despair(open_job, "none has answered")
+            self._wait_or_stop(open_job, "none has answered")
         queue = next((queue for queue in free if queue not in queued), free[0])
         if queue not in queued:
             ticket = Ticket(self._schema.name, self._journal.run, self._roster.id, job.id, open_job.delivery)
@@ -128,9 +128,9 @@ class Dispatch:
         waiting.queue, waiting.due_at = queue, time.monotonic() + _OVERDUE_SECONDS
         return queue
 
-    def _despair(self, open_job: OpenJob, why: str) -> None:
+    def _wait_or_stop(self, open_job: OpenJob, why: str) -> None:
         state = self._journal.state
-        if time.monotonic() < self._untaken[open_job.delivery].hoping_since + state.bounds.outage_seconds:
+        if time.monotonic() < self._untaken[open_job.delivery].stalled_since + state.bounds.outage_seconds:
             self._tell(open_job, f"no worker takes it: {why}")
             return
         returned = [fault.evidence for fault in state.faults if state.unfit and fault.mechanism == "worker_unfit"]
@@ -146,9 +146,9 @@ class Dispatch:
     def _write(self, open_job: OpenJob, event: ev.Event) -> None:
         write_if_untaken(self._journal, open_job.job.id, open_job.delivery, event)
 
-    def _call_roll(self) -> None:
+    def _check_workers(self) -> None:
         journal = self._journal
-        with journal.reading() as state:  # before the roster is read, or a worker that has just come might seem lost
+        with journal.reading() as state:  # before the roster is read, or a worker that just joined might seem lost
             held = [open_job for open_job in state.running if open_job.taken]
         known, present = len(self._pools.ever_seen), self._look_at_roster()
         if len(self._pools.ever_seen) > known:
@@ -166,7 +166,7 @@ class Dispatch:
         return [] if equipment == state.equipment else [(equipment, "system")]
 
     def _look_at_roster(self) -> set[str]:
-        self._called_at = time.monotonic()
+        self._roster_read_at = time.monotonic()
         present = self._roster.present() | {self._roster.id}
         if not self._alone:
             self._pools.update(present, self._roster.profiles)

@@ -1,4 +1,4 @@
-"""Taking a job, and the fence that keeps whoever no longer holds it from writing."""
+"""Lets a worker take a job, and stops it from writing once it no longer holds that job."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ def write_if_untaken(journal: Journal, job: str, delivery: int, event: ev.Event)
 
 
 class HeldJournal(Journal):
-    """A worker's. Each write is checked against the newest state, in the transaction that makes it."""
+    """A worker's journal. Each write is checked against the newest state, in the transaction that makes it."""
 
     def __init__(self, ledger: Ledger, run: str, worker: str) -> None:
         super().__init__(ledger, run)
@@ -33,7 +33,7 @@ class HeldJournal(Journal):
             return state.jobs[job]
 
     def end(self, job: str, delivery: int, events: Sequence[ev.Event]) -> bool:
-        """False if the job was taken away or put down first, and then nothing is written."""
+        """Writes the job's last events. Returns False, and writes nothing, if it was taken away or paused first."""
 
         def choose(state: State) -> list[tuple[ev.Event, str]]:
             open_job = state.current(job, delivery)
@@ -50,12 +50,12 @@ class HeldJournal(Journal):
 
     @property
     def overtaken(self) -> bool:
-        """Whether a job in hand has been sent out again."""
+        """Whether the run is over, or a job that this worker holds has been sent out again."""
         with self.reading() as state:
             return state.over or not all(self._is_ours(state, job) for job in self._held)
 
     def _is_ours(self, state: State, job: str) -> bool:
-        """A job that was only put down still is, so the reply to its call in flight is kept."""
+        """A job that was only paused is still ours, so the reply to its call in flight is kept."""
         return job in state.jobs and state.jobs[job].delivery == self._held.get(job)
 
     def _append(self, events: Sequence[ev.Event], actor: str, job: str | None) -> None:

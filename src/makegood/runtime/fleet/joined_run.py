@@ -33,7 +33,7 @@ from makegood.store.transcript import Transcript
 
 class JoinedRun:
     def __init__(self, schema: Schema, run: str, project: Project, sandbox: SandboxSettings) -> None:
-        """`project` is a folder of its own, and `sandbox` is the worker's own setting."""
+        """`project` is a folder for this object alone, and `sandbox` is the worker's own setting."""
         self.stop = threading.Event()
         self._pause = threading.Event()
         self._worker = schema.client
@@ -42,7 +42,7 @@ class JoinedRun:
         self._services: RunServices | None = None
         self._opening = threading.Lock()
         self._proved: set[str] = set()  # models and agents
-        self._unended: list[tuple[str, ev.JobPaused | ev.JobReturned]] = []  # what could not be written in its time
+        self._unended: list[tuple[str, ev.JobPaused | ev.JobReturned]] = []  # job endings that could not be written yet
         with ExitStack() as opened:
             self._journal = HeldJournal(opened.enter_context(closing(Ledger(schema))), run, self._worker)
             self._budget = SharedBudget(self._journal, self._worker)
@@ -50,19 +50,19 @@ class JoinedRun:
             self._opened = opened.pop_all()
 
     def tend(self, *, wanted: bool) -> None:
-        """Has the jobs in hand heed the run. If more work is not `wanted`, they finish only the call in flight."""
+        """Stops or pauses the jobs as the run requires. If no more work is `wanted`, they pause after their call."""
         state = self._journal.refresh()
         if self._journal.overtaken:
             self.stop.set()
         (self._pause.set if state.halt or state.stop or not wanted else self._pause.clear)()
 
     def close(self) -> None:
-        """When no job is in hand. Raises Unreachable, and may then be tried again."""
+        """Call it when no job is running. Raises Unreachable, and may then be tried again."""
         try:
             for job, ending in self._unended:
                 self._journal.end(job, ending.delivery, [ending])
             self._budget.release_all()
-        except UsageError as error:  # any other means that the run's ledger is no more
+        except UsageError as error:  # any but Unreachable means that the run's ledger no longer exists
             if isinstance(error, Unreachable):
                 raise
         self._opened.close()
@@ -75,7 +75,7 @@ class JoinedRun:
                 written = self._journal.end(id, delivery, events)
                 tell(f"{id}: {_told(events[-1]) if written else 'no longer ours'}")
         except Exception as error:
-            # Only put down, it would come back here and fail in the same way for ever.
+            # If the job were only paused, it would come back to this worker and fail in the same way for ever.
             stop, _ = stop_for(self._journal.state, error, self._project.folder.parent)
             returned = self._returned(delivery, stop.sentence, READINESS)
             self._unended.append((id, ev.JobPaused(delivery=delivery) if isinstance(error, Unreachable) else returned))
@@ -94,7 +94,7 @@ class JoinedRun:
         return [self._returned(open_job.delivery, last.stop.sentence, lacking)] if lacking else events
 
     def _lacking(self, stop: Stop, needs: Needs) -> str | None:
-        """What this machine turns out to lack, if the stop is one that another need not run into."""
+        """What this machine turns out to lack, if the stop is one that another machine might not have."""
         if stop.mechanism in ("sandbox_unavailable", "sandbox_lacks", "registry_unreachable", "disk_full"):
             return READINESS
         if stop.mechanism.startswith("provider_") and (unproved := self._unproved(needs)):
@@ -126,7 +126,7 @@ class JoinedRun:
         return tuple(name for name in (needs.agent, *needs.models) if name and name not in self._proved)
 
     def _prove(self, services: RunServices, job: str, needs: Needs) -> None:
-        """What answers the driver may not answer here, and that must cost no unit an attempt."""
+        """Tests the job's models and agent. They may work for the driver but not here, which must cost no attempt."""
         settings = self._journal.state.terms.settings
         for name in self._unproved(needs):
             if name != needs.agent:

@@ -31,7 +31,7 @@ def needs_of(state: State, job: Job) -> Needs:
 
 def _of_sandbox(state: State, job: Job) -> set[str]:
     match job.kind.needs:
-        case "offers":  # they are told what the run's equipment offers, and may use any of it
+        case "offers":  # these jobs are told what the run's equipment offers, and may use any of it
             asked = {need for criterion in state.criteria for need in criterion.needs}
             return {*state.equipment.offers, *asked} - state.equipment.lacks.keys()
         case "final":
@@ -44,6 +44,6 @@ def _of_checks(state: State, checks: Iterable[Check]) -> set[str]:
     asked, needs = {criterion.id: criterion.needs for criterion in state.criteria}, set[str]()
     for check in checks:
         needs.update(registry.needs_of(check), asked.get(check.criterion or "", ()))
-        if check.web and "browser" not in state.equipment.lacks:  # or the smoke test would pass unseen
+        if check.web and "browser" not in state.equipment.lacks:  # otherwise the smoke test would pass with no browser
             needs.add("browser")
     return needs

@@ -1,4 +1,4 @@
-"""The workers that are there, as a driver sees them, and which of their queues can take a job."""
+"""The driver's view of the workers that are present, and of which of their queues can take a job."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
@@ -17,7 +17,7 @@ class Pools:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._profiles: dict[str, WorkerProfile] = {}  # of every pool that was ever seen
-        self._pool_of: dict[str, str | None] = {}  # None for a driver, or for a card of some other version
+        self._pool_of: dict[str, str | None] = {}  # None for a driver, or for a profile of another version
         self._members: dict[str, list[str]] = {}
 
     @property
@@ -37,7 +37,7 @@ class Pools:
                 self._members.setdefault(pool, []).append(id)
 
     def room_for(self, needs: Needs, unfit: Unfit, load: Counter[str]) -> dict[str, int]:
-        """The free places in each queue whose workers can all do the job. `load` is by worker and by queue."""
+        """The free slots in each queue whose workers can all do the job. `load` is by worker and by queue."""
         room: dict[str, int] = {}
         for pool, members in self._members.items():
             profile = self._profiles[pool]

@@ -23,8 +23,8 @@ class WorkerProfile(Value):
     slots: int
     name: str  # of its sandbox
     offers: frozenset[str]
-    programs: frozenset[str]  # the others that run inside
-    providers: frozenset[str]  # those that it has a key for
+    programs: frozenset[str]  # the other programs that its sandbox can run
+    providers: frozenset[str]  # the providers that it has a key for
     mounts: tuple[str, ...] = ()
 
     @classmethod
@@ -49,17 +49,17 @@ class WorkerProfile(Value):
 
     @property
     def pool(self) -> str:
-        """The queue that it shares with every worker that is just like it."""
+        """The name of the queue that it shares with all identical workers."""
         facts = [sorted(value) if isinstance(value, frozenset) else value for name, value in self if name != "mounts"]
         return f"pool-{hashlib.sha256(repr(facts).encode()).hexdigest()[:12]}"
 
     def under(self, settings: Settings) -> "WorkerProfile":
-        """As it is for a run with these settings."""
+        """The profile as it applies to a run with these settings."""
         hidden = {"browser"} if settings.sandbox.browser == "off" else set()
         return self.model_copy(update={"offers": self.offers - hidden})
 
     def objection(self, settings: Settings) -> str | None:
-        """Why it may do no job of such a run."""
+        """Why it may do no job of a run with these settings, or None if it may."""
         if self.makegood != own_version():
             return f"runs makegood {self.makegood}, not {own_version()}"
         if not is_automatic(self.name) and self.name != settings.sandbox.kind:
@@ -74,7 +74,7 @@ class WorkerProfile(Value):
         )
 
     def shortfall(self, needs: Needs, unfit: Collection[str]) -> list[str]:
-        """What it lacks for a job, by its own word or by what it was found to lack."""
+        """What it lacks for a job, according to its profile or as found when it tried (`unfit`)."""
         providers = [split_name(model)[0] for model in needs.models]
         keys = [each.key_variables[0] for each in providers if each.usual_model and each.name not in self.providers]
         found = [need for need in (READINESS, *needs.models, needs.agent) if need and need in unfit]

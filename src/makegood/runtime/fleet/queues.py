@@ -42,7 +42,7 @@ class Queues:
 
     @cached_property
     def _client(self) -> "DBOSClient":
-        """The tables are made by the first worker, so a driver asks for this only once it has seen one."""
+        """The first worker creates the tables, so a driver uses this only once it has seen a worker."""
         from dbos import DBOSClient
 
         return DBOSClient(
@@ -54,7 +54,7 @@ class Queues:
         )
 
     def send(self, ticket: Ticket, queue: str, priority: int) -> str:
-        """Returns its id. A ticket may be lost, or come twice."""
+        """Queues the ticket and returns its id. A ticket may be lost, or come twice."""
         self._sendings += 1
         id = f"{self._id}:{self._sendings}"
         options: EnqueueOptions = {"queue_name": queue, "workflow_name": _WORKFLOW, "workflow_id": id}
@@ -74,7 +74,7 @@ class Queues:
         self._engine.dispose()
 
     def forget(self, members: Sequence[str]) -> None:
-        """The tickets that they sent, and their own queues."""
+        """Deletes the tickets that these members sent, and their own queues."""
         with suppress(Exception):  # they are only clutter
             for id in members:
                 sent = self._client.list_workflows(workflow_id_prefix=f"{id}:", load_input=False, load_output=False)

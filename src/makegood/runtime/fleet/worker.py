@@ -1,4 +1,4 @@
-"""One more machine: it does the jobs of any run in its database, until it is told to leave."""
+"""A worker: it does the jobs of any run in its database, until it is told to leave."""
 
 import itertools
 import threading
@@ -30,7 +30,7 @@ _LOOK_SECONDS = 0.5
 
 
 def work(folder: Path, overrides: Sequence[str], tell: Callable[[str], None]) -> str:
-    """Returns the worker's id, once it has left."""
+    """Runs a worker until it leaves, and returns its id."""
     project = Project(folder)
     settings = load_settings(project.folder, overrides=overrides)
     if not settings.database.url:
@@ -40,7 +40,7 @@ def work(folder: Path, overrides: Sequence[str], tell: Callable[[str], None]) ->
         )
     require_git()
     schema = Schema(settings.database.url, "makegood", new_member())
-    create(schema)  # so that a wrong URL is told at once, and plainly
+    create(schema)  # so that a wrong URL is reported at once, and clearly
     with _own_folder(project, schema.client) as home:
         Worker(schema, home, settings, tell).work()
     return schema.client
@@ -48,13 +48,13 @@ def work(folder: Path, overrides: Sequence[str], tell: Callable[[str], None]) ->
 
 @contextmanager
 def _own_folder(project: Project, name: str) -> Iterator[Path]:
-    """Nothing in it is needed again, so those of workers that were killed are removed."""
+    """Yields a temporary folder for this worker, and first removes those of workers that were killed."""
     project.create()
     homes = project.home / "workers"
     homes.mkdir(exist_ok=True)
     for lock in homes.glob("*.lock"):
         if lock.with_suffix("").exists() and not is_driven(lock):
-            with suppress(OSError):  # another that is starting does the same
+            with suppress(OSError):  # another worker that is starting may be removing it too
                 remove(lock.with_suffix(""))
                 lock.unlink()
     home, lock = homes / name, homes / f"{name}.lock"
@@ -77,11 +77,11 @@ class Worker:
         self._roster = Roster(schema, self._profile.model_dump_json())
         self._lock = threading.Lock()
         self._joined_runs: dict[JoinedRun, Ticket] = {}  # with the ticket that began each
-        self._in_hand: Counter[JoinedRun] = Counter()
+        self._active_jobs: Counter[JoinedRun] = Counter()
         self._numbers = itertools.count(1)
         self._signals = 0
         self._left = False
-        self._trouble = ""
+        self._last_error = ""
 
     def work(self) -> None:
         profile, queues = self._profile, Queues(self._schema)
@@ -94,25 +94,25 @@ class Worker:
             )
             while not self._signals:
                 self._tend()
-            if self._in_hand.total():
+            if self._active_jobs.total():
                 self._tell("Leaving once the calls in flight are stored. Press Ctrl-C again to drop them.")
             while not self._left:
                 with self._lock:
-                    self._left = not self._in_hand.total()
+                    self._left = not self._active_jobs.total()
                 self._tend()
 
     def _interrupt(self) -> None:
         self._signals += 1
 
     def _take(self, ticket: Ticket) -> None:
-        """On one of DBOS's threads. A ticket that comes to nothing is sent again by its driver."""
-        with self._telling_trouble():
+        """Runs on one of DBOS's threads. If a ticket does not lead to a taken job, its driver sends it again."""
+        with self._reporting_errors():
             if joined := self._joined_for(ticket):
                 try:
                     joined.do(ticket.job, ticket.delivery, self._tell, leaving=bool(self._signals))
                 finally:
                     with self._lock:
-                        self._in_hand[joined] -= 1
+                        self._active_jobs[joined] -= 1
 
     def _joined_for(self, ticket: Ticket) -> JoinedRun | None:
         present = self._roster.present()
@@ -126,7 +126,7 @@ class Worker:
                 schema, folder = replace(self._schema, name=ticket.schema), self._home / str(next(self._numbers))
                 found = JoinedRun(schema, ticket.run, Project(folder), self._settings.sandbox)
                 self._joined_runs[found] = ticket
-            self._in_hand[found] += 1
+            self._active_jobs[found] += 1
             return found
 
     def _tend(self) -> None:
@@ -136,30 +136,30 @@ class Worker:
             joined_runs = dict(self._joined_runs)
         for joined in joined_runs if self._signals > 1 else ():
             joined.stop.set()
-        with self._telling_trouble():
+        with self._reporting_errors():
             present = self._roster.present() if joined_runs else set()
             for joined, first in joined_runs.items():
-                with self._telling_trouble():
+                with self._reporting_errors():
                     self._tend_to(joined, wanted=first.driver in present and not self._signals)
 
     def _tend_to(self, joined: JoinedRun, *, wanted: bool) -> None:
         with self._lock:
-            if is_over := not self._in_hand[joined] and (joined.stop.is_set() or not wanted):
+            if is_over := not self._active_jobs[joined] and (joined.stop.is_set() or not wanted):
                 joined.stop.set()  # so that no ticket finds it
         if not is_over:
             joined.tend(wanted=wanted)
             return
         joined.close()
         with self._lock:
-            del self._joined_runs[joined], self._in_hand[joined]
+            del self._joined_runs[joined], self._active_jobs[joined]
 
     @contextmanager
-    def _telling_trouble(self) -> Iterator[None]:
-        """No run's trouble ends a worker, and the same trouble is told once."""
+    def _reporting_errors(self) -> Iterator[None]:
+        """Catches and reports errors, so that no run can end the worker. An error that repeats is reported once."""
         try:
             yield
         except Exception as error:
             told = str(error) if isinstance(error, UsageError) else f"makegood has a bug: {error!r}"
-            if told != self._trouble:
-                self._trouble = told
+            if told != self._last_error:
+                self._last_error = told
                 self._tell(told)
