@@ -1,4 +1,4 @@
-"""Running checks in the sandbox, and deciding from what was seen whether they passed."""
+"""Runs checks in the sandbox, and decides from what was seen whether they passed."""
 
 from makegood.checks.apps import Look, is_web
 from makegood.checks.checker import Checker

@@ -1,4 +1,4 @@
-"""Starting the project's app: as a check, or for an agent to look at."""
+"""Starts the project's app: as a check, or for an agent to look at."""
 
 import re
 import shutil
@@ -58,6 +58,6 @@ def _run(workspace: CheckWorkspace, script: str, start: str, printed_limit: int,
 
 
 def _copy_regular(source: str, target: str) -> None:
-    """A pipe or a socket cannot be copied."""
+    """Copies only regular files, since a pipe or a socket cannot be copied."""
     if stat.S_ISREG(Path(source).lstat().st_mode):
         shutil.copy2(source, target)

@@ -1,4 +1,4 @@
-"""What no change may hold, whatever its checks say: too much, or a file that a git filter should have seen."""
+"""Finds faults that refuse a change whatever its checks say: it is too large, or a file in it needs a git filter."""
 
 from collections import Counter
 from collections.abc import Iterator

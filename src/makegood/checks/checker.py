@@ -21,7 +21,7 @@ _OUTPUT_LIMIT = 16_000
 _REASON_LIMIT = 500
 _LOOK_SECONDS = 120
 
-# Every other kind is a test runner's.
+# Every other kind of check is run by a test runner.
 _OWN_KINDS: dict[str, Callable[[CheckWorkspace, CheckRun], CheckResult]] = {
     "example": commands.run_example,
     "command": commands.run_command,
@@ -31,7 +31,7 @@ _OWN_KINDS: dict[str, Callable[[CheckWorkspace, CheckRun], CheckResult]] = {
 
 
 class Checker:
-    """One for a run. It may be used from many threads."""
+    """Runs checks, and caches their records. A run has one instance, which many threads may use."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""The kinds that are one shell command, and the README."""
+"""Runs the kinds of check that are one shell command, and the check that a README exists."""
 
 import difflib
 import re
@@ -26,8 +26,8 @@ def run_example(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
     stdout, stderr = (_lines(workspace.relative(stream)) for stream in (finished.stdout, finished.stderr))
     sections = {"stdout": stdout, "stderr": stderr}
     if result.exit_code != check.exit_code:
-        last_words = f": {stderr[-1]}" if stderr else "."
-        result = result.failed(f"It exited with {result.exit_code}, expected {check.exit_code}{last_words}")
+        last_line = f": {stderr[-1]}" if stderr else "."
+        result = result.failed(f"It exited with {result.exit_code}, expected {check.exit_code}{last_line}")
     if check.stdout is not None and (wanted := _lines(check.stdout)) != _lines(finished.stdout):
         result = result.failed(_first_difference(wanted, _lines(finished.stdout)))
         diff = difflib.unified_diff(wanted[:500], stdout[:500], "expected", "actual", lineterm="", n=10)

@@ -1,4 +1,4 @@
-"""How every test is run, a criterion's or the project's own: prepare the checkout, run, read the report, compare."""
+"""Runs a criterion's tests or the project's own: prepares the checkout, runs, reads the report and compares."""
 
 from makegood.checks.verdicts import judge_check, judge_suite
 from makegood.core.checks import Baseline, Check, Contract, as_git_names, is_under
@@ -13,7 +13,7 @@ def prepare(repo: Repo, check: Check, commit: str, contract: Contract) -> tuple[
     runner, left_out = registry.runner_of(check), frozenset[str]()
     if check.kind == "suite":
         assert runner and contract.baseline
-        # Those that the runner can be told to pass over stay, since a test of the project's may read every file.
+        # Test files that the runner can be told to leave out are kept, since a project's test may read every file.
         later = _later_tests(repo, commit, contract.baseline)
         left_out = frozenset(filter(runner.takes, later))
         checkout, unwanted = commit, [path for path in later if path not in left_out]
@@ -43,7 +43,7 @@ def run_tests(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
 
 
 def _later_tests(repo: Repo, commit: str, baseline: Baseline) -> list[str]:
-    """Those that came after the baseline, or that belong to criteria, and so are no part of the suite."""
+    """The test files that are no part of the suite: those added since the baseline, and those of criteria."""
     original = repo.files(baseline.commit)
     tests = (path for path in repo.files(commit) if registry.is_test(path) or registry.is_test_plugin(path))
     return [path for path in tests if path not in original or is_under(path, baseline.set_apart)]

@@ -24,7 +24,7 @@ def judge_check(report: RunnerReport, check_run: CheckRun, if_no_test: str) -> C
     failed, skipped = only(entries, "failed"), only(entries, "skipped")
     unfinished = _unfinished(entries)
 
-    # One such fault is enough: no program could pass the check as it stands.
+    # One fault of the check's own is enough: no program could pass the check as it stands.
     for entry in failed:
         if entry.fault == "wrong":
             return result.failed(f"Mend the check itself: {_headline(entry)}", broken=True)
@@ -79,7 +79,7 @@ def judge_suite(report: RunnerReport, check_run: CheckRun) -> CheckResult:
 
 
 def _never_began(entries: Sequence[ReportEntry]) -> bool:
-    """No test got as far as failing, or most failed for one reason that is no assertion: a database that is down."""
+    """Whether only setup failed, or most tests failed with one error that is no assertion, such as a database down."""
     failed = only(entries, "failed")
     [(reason, times)] = Counter(entry.summary for entry in failed).most_common(1)
     alike = times > max(1, len(failed) / 2) and not re.search("(?i)assert|NotImplemented|^$", reason)
@@ -87,7 +87,7 @@ def _never_began(entries: Sequence[ReportEntry]) -> bool:
 
 
 def _lost(expected: frozenset[str], passed: tuple[str, ...], entries: Sequence[ReportEntry]) -> tuple[str, ...]:
-    """A test's parameters may come from the code or from chance, so other cases of it stand in for one that is gone."""
+    """Expected tests that did not pass. Parameters may vary between runs, so another case can replace a missing one."""
     families = {name.partition("[")[0] for name in passed if "[" in name}
     skipped = {entry.name for entry in only(entries, "skipped")}
     missing = expected.difference(passed)

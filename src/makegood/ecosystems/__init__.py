@@ -1,1 +1,1 @@
-"""All that makegood knows of languages, package managers and test runners. Other packages ask registry.py."""
+"""Support for each language, package manager and test runner. Other packages find them through registry.py."""

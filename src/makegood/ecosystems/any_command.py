@@ -1,4 +1,4 @@
-"""A suite that only its command is known of. It is read by any report that it leaves, or else by its exit status."""
+"""Runs a suite of which only the command is known. The result comes from any report, or else the exit status."""
 
 import re
 from collections.abc import Iterator
@@ -10,9 +10,9 @@ from makegood.ecosystems.test_runner import RunnerReport, Sample, TestRunner, Te
 from makegood.execution.report import ReportEntry, only
 from makegood.execution.workspace import CheckWorkspace
 
-# Any pytest that the command starts then writes a report, unasked.
+# Makes any pytest that the command starts write a JUnit report.
 _ASK_PYTEST = 'export PYTEST_ADDOPTS="$PYTEST_ADDOPTS --junitxml=$MAKEGOOD_REPORT"\n'
-# unittest names its failures, and says that it came to its end.
+# unittest's output names each failure, and has a closing summary if it ran to the end.
 _FAILED = re.compile(r"^(?:FAIL|ERROR): (\w+ \(\S+\))", re.MULTILINE)
 _RAN = re.compile(r"^Ran \d+ tests? in .*\n\nFAILED", re.MULTILINE)
 

@@ -1,4 +1,4 @@
-"""What compiled languages share: whose fault it is when a check does not compile."""
+"""Decides whether the check or the project is at fault when a check does not compile."""
 
 import posixpath
 from collections.abc import Sequence
@@ -13,14 +13,14 @@ class CompileError(NamedTuple):
     file: str
     line: str
     text: str
-    regardless: bool  # no other file could put it right
+    regardless: bool  # no change to another file could fix it, as with a syntax error
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: {self.text}"
 
 
 def not_compiled(result: CheckResult, check_run: CheckRun, errors: Sequence[CompileError]) -> NotRun:
-    """Once a check has compiled on the skeleton, a name or a type that it misses was taken from the project."""
+    """If the check compiled on the skeleton, a name or type that is now missing is the project's fault."""
     own = tuple(map(posixpath.normpath, (check_run.check.path or "", *check_run.check.frozen)))
     for error in errors:
         if is_under(error.file, own) and (error.regardless or not check_run.proven):

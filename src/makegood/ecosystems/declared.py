@@ -1,4 +1,4 @@
-"""What a project's files ask for."""
+"""The packages that a project's manifests declare, and the faults found in reading them."""
 
 import configparser
 import re
@@ -10,7 +10,7 @@ from makegood.core.text import one_line
 
 
 class Unavailable(Exception):
-    """Packages cannot be had as they were asked for. The message is for whoever asked."""
+    """The requested packages cannot be installed or declared. The message is shown to whoever requested them."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Requirement:
     range: str = ""
     extras: tuple[str, ...] = ()
     file: str = field(default="", compare=False)
-    for_developers: bool = field(default=False, compare=False)  # the tests may well run without it
+    for_developers: bool = field(default=False, compare=False)  # a development tool, which the tests may not need
 
     @property
     def label(self) -> str:
@@ -37,7 +37,7 @@ class Requirement:
 class Declared:
     requirements: list[Requirement] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-    lock: str = ""  # the text of its lock file
+    lock: str = ""  # the text of the project's lock file
 
 
 def not_plain(text: str) -> Unavailable:
@@ -45,13 +45,13 @@ def not_plain(text: str) -> Unavailable:
     return Unavailable(f"`{shown}` is not a plain name and version; no URL, path, repository, alias or option is used.")
 
 
-# What reading a misshapen manifest can raise.
+# What reading a malformed manifest can raise.
 _MISSHAPEN = (ValueError, TypeError, AttributeError, SyntaxError, RecursionError, configparser.Error)
 
 
 @contextmanager
 def noting_faults(declared: Declared, file: str) -> Iterator[None]:
-    """Around the reading of a file, or of one requirement in it."""
+    """Catches an error in reading a file, or one requirement in it, and adds it to `declared.faults`."""
     try:
         yield
     except Unavailable as fault:

@@ -1,4 +1,4 @@
-"""The one place that gives a checkout its environment, and that adds packages to it."""
+"""Builds a checkout's environment, and adds packages to it. No other module does either."""
 
 import errno
 import threading
@@ -24,19 +24,19 @@ _NOT_ALLOWED = "but the charter allows no new packages, so nothing was installed
 
 
 def read_declared(files: Files) -> dict[str, Declared]:
-    """By package manager."""
+    """What the files declare, by the name of each package manager."""
     return {name: manager.read(files) for name, manager in PACKAGE_MANAGERS.items()}
 
 
 class Dependencies:
-    """One for a run. It may be used from many threads."""
+    """Installs and adds a run's packages. A run has one instance, which many threads may use."""
 
     def __init__(
         self,
         sandbox: Sandbox,
         settings: ProjectSettings,
         base: Files,  # the project as the run found it
-        allowed: Callable[[], bool],  # whether packages may be added to those
+        allowed: Callable[[], bool],  # whether packages may be added to those that `base` declares
         records: Path,  # the folder that keeps the run's versions
         stop: threading.Event,
         history: Path | None = None,  # the objects behind each checkout's git repository
@@ -73,7 +73,7 @@ class Dependencies:
     def add(
         self, tree: Path, texts: Mapping[str, Sequence[str]], *, dev: bool = False, frozen: tuple[str, ...] = ()
     ) -> str:
-        """Installs and declares them, and says what was done. Raises Unavailable, and then no file has changed."""
+        """Installs and declares the packages, and says what was done. If it raises Unavailable, no file has changed."""
         managers, files = self._managers, Files.of(tree)
         asked = [each for name in texts for text in texts[name] if (each := managers[name].parse(text.strip()))]
         declared = read_declared(files)
@@ -120,7 +120,7 @@ class Dependencies:
             try:
                 installed[name] = packages.get(requirements, lock, afresh=afresh)
             except Unavailable:
-                # A tool for the project's own developers, which cannot be had here, need not stop its tests.
+                # A tool for the project's own developers, if it cannot be installed, need not stop its tests.
                 needed = [each for each in requirements if not (each.for_developers and each in inherited)]
                 if needed == requirements:
                     raise
@@ -129,7 +129,7 @@ class Dependencies:
         return installed
 
     def _faults(self, declared: Mapping[str, Declared]) -> list[str]:
-        """What the project already had is nobody's fault: it is left out if it cannot be used."""
+        """The faults that this run added. A faulty requirement that the project already had is just left out."""
         faults, new = [], []
         for name, manager in self._managers.items():
             now, before = declared[name], self._inherited[name]

@@ -1,4 +1,4 @@
-"""What is known of a language's projects, apart from their package managers and test runners."""
+"""Describes a language's projects, apart from their package managers and test runners."""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -15,22 +15,22 @@ from makegood.sandbox.needs import Language
 
 @dataclass(frozen=True)
 class Ecosystem:
-    """Each pattern is a regular expression that is searched for in a path."""
+    """One language's conventions. Each pattern is a regular expression that is searched for in a path, unless noted."""
 
     language: Language
-    tests: str = ""  # test files
-    test_plugins: str = ""  # files that change how other tests run
-    manifests: str = ""  # where packages are declared
-    described_by: str = ""  # the file that says what the project is, which every role is shown
-    formatted_by: str = ""  # and its formatter's settings
-    never_stored: tuple[str, ...] = ()  # what commands leave behind: a name in lower case, or *.suffix
-    stale: str = ""  # committed files that a check must not see
-    script_files: Mapping[str, str] = field(default_factory=dict)  # by a program: the file whose scripts it runs
-    prompt: str = ""  # for an architect whose checks follow the project's conventions
-    settle: Settle | None = None  # mends a merge's conflict
-    # The command for the project's tests, if none of its runners detects them.
+    tests: str = ""  # pattern: test files
+    test_plugins: str = ""  # pattern: files that change how other tests run
+    manifests: str = ""  # pattern: files that declare packages
+    described_by: str = ""  # whole-path pattern: the file that describes the project, which every role is shown
+    formatted_by: str = ""  # whole-path pattern: the formatter's settings, which are shown too
+    never_stored: tuple[str, ...] = ()  # left by commands and never committed: a lower-case name, or *.suffix
+    stale: str = ""  # pattern: committed files that a check must not see
+    script_files: Mapping[str, str] = field(default_factory=dict)  # maps a program to the file whose scripts it runs
+    prompt: str = ""  # told to the architect when checks follow the project's conventions
+    settle: Settle | None = None  # resolves a merge conflict in a file that it knows, or returns None
+    # Returns the command for the project's tests. It is used if none of this ecosystem's runners detects them.
     test_command: Callable[[Files], str | None] = lambda project: None
-    # For commands on a checkout that follows the project's conventions.
+    # Returns environment variables for commands on a checkout that follows the project's conventions.
     variables: Callable[[Path], Mapping[str, str]] = lambda tree: {}
-    # For every command on a checkout.
+    # Returns what this ecosystem adds to the environment of every command on a checkout.
     additions: Callable[[Sandbox, Cache, Path, threading.Event], Additions] = lambda *_: Additions()

@@ -13,11 +13,11 @@ _LARGEST_FILE = 10_000_000
 
 @dataclass(frozen=True)
 class Files:
-    """Those of a commit, or of a work tree."""
+    """The files of a commit (`at`) or of a work tree (`of`)."""
 
-    names: Collection[str]  # of a commit, every file; of a work tree, those in the root, requirements/ and src/
+    names: Collection[str]  # a commit's files; for a work tree, only the entries of the root, requirements/ and src/
     read: Callable[[str], bytes | None]
-    mentioning: Callable[[Sequence[str]], Collection[str]] = lambda words: ()  # of a commit: files with any such word
+    mentioning: Callable[[Sequence[str]], Collection[str]] = lambda words: ()  # finds files with any word; commits only
 
     @classmethod
     def at(cls, repo: Repo, commit: str) -> "Files":
@@ -28,7 +28,7 @@ class Files:
         root = tree.resolve()
 
         def read(name: str) -> bytes | None:
-            """An agent may have left a pipe there, or a link to a file of the operator's."""
+            """Reads only regular files in the tree: an agent may have left a pipe, or a link to an operator's file."""
             try:
                 path = (root / name).resolve(strict=True)
                 inside = path.is_relative_to(root) and path.is_file() and path.stat().st_size < _LARGEST_FILE

@@ -1,4 +1,4 @@
-"""How the operator's own tools reach a package registry. Only the step that fetches is told."""
+"""The operator's settings for reaching a package registry. Only the commands that fetch packages get them."""
 
 import json
 import os
@@ -19,9 +19,9 @@ URL_PATTERN = re.compile(r"\b[a-z][a-z+]*://[^\s'\"<>]+")
 @dataclass(frozen=True, repr=False)
 class Index:
     env: dict[str, str]
-    identity: str  # another registry may have other packages under the same names
-    home_files: dict[str, str] = field(default_factory=dict)  # for that step's home folder
-    logins: tuple[str, ...] = ()  # those that are not part of a URL
+    identity: str  # part of cache keys, since another registry may have other packages under the same names
+    home_files: dict[str, str] = field(default_factory=dict)  # written to the fetching command's home folder
+    logins: tuple[str, ...] = ()  # credentials that are not part of a URL, so that `scrub` hides them too
 
     @property
     def given(self) -> bytes:
@@ -29,7 +29,7 @@ class Index:
 
     @property
     def files(self) -> list[Path]:
-        """Certificates, and folders that serve as a registry."""
+        """The paths that fetching must read, such as certificates and folders that serve as a registry."""
         words = [word for value in self._values() for word in (value, *re.split(r"[\s,]+", value))]
         paths = (unquote(word.removeprefix("file://")) if word.startswith("file:") else word for word in words)
         found = [Path(path) for path in (*_SYSTEM_FILES, *paths) if path.startswith("/") and len(path) < 255]

@@ -1,4 +1,4 @@
-"""From what is declared to an installed folder, with the same versions for the whole of a run."""
+"""Installs declared packages into a cached folder, and keeps their versions the same for the whole run."""
 
 import threading
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from makegood.ecosystems.package_manager import PackageManager, Resolution
 from makegood.execution.cache import digest
 from makegood.git.disk import put
 
-_Resolutions = dict[str, Resolution]  # by what was declared, the oldest first
+_Resolutions = dict[str, Resolution]  # keyed by a digest of what was declared, the oldest first
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class InstalledPackages:
         self._failures: dict[str, str] = {}
 
     def get(self, requirements: Sequence[Requirement], lock: str = "", *, afresh: bool = False) -> Installed:
-        """Raises Unavailable, and does so again without asking the registry unless `afresh`."""
+        """Installs them if need be, or raises Unavailable. A failure is remembered, and retried only if `afresh`."""
         key = self._key(requirements, lock)
         if installed := self._installed(_load(self._record).get(key)):
             return installed
@@ -47,7 +47,7 @@ class InstalledPackages:
             return installed
 
     def same_for(self, requirements: Sequence[Requirement], lock: str, installed: Installed) -> None:
-        """These wants are known to resolve to what is installed."""
+        """Records that these requirements resolve to `installed`, so that they are not resolved again."""
         with self._turn:
             self._note(self._key(requirements, lock), installed.resolution)
 

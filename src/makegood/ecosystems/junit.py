@@ -1,4 +1,4 @@
-"""Any other test runner, through the JUnit XML that it writes."""
+"""Supports any other test runner, by reading the JUnit XML that it writes."""
 
 import re
 from collections import Counter
@@ -55,19 +55,19 @@ class Junit(TestRunner):
             raise NotRun(result.failed(f"$MAKEGOOD_REPORT is not JUnit XML: {error}.", broken=unproven)) from None
         entries = list(_entries(workspace, root))
         if not (only(entries, "failed") or only(entries, "skipped")):
-            entries += _uncharged(workspace, root)
+            entries += _failures_outside_cases(workspace, root)
         return RunnerReport(result, [*entries, ReportEntry(event="end")])
 
 
 def run_for_report(workspace: CheckWorkspace, command: str) -> CheckResult:
-    """With $MAKEGOOD_REPORT set."""
+    """Runs the command with $MAKEGOOD_REPORT set, and keeps the report that it writes there."""
     return workspace.result(
         command, workspace.execute([*SHELL, _COLLECT, "sh", command, str(workspace.reports / _REPORT)])
     )
 
 
 def reported_tests(workspace: CheckWorkspace) -> list[ReportEntry]:
-    """Empty if that command wrote no report that can be read."""
+    """The entries of the report that `run_for_report` kept. Empty if there is none, or it cannot be read."""
     try:
         return list(_entries(workspace, _parsed(workspace)))
     except _UNREADABLE:
@@ -84,7 +84,7 @@ def _entries(workspace: CheckWorkspace, root: ElementTree.Element) -> Iterator[R
         title = case.get("name", "").strip()
         name = printable(workspace.relative("::".join(filter(None, [case.get("classname"), title]))))
         seen[name] += 1
-        if seen[name] > 1:  # or losing one of two namesakes would go unnoticed
+        if seen[name] > 1:  # numbered, or the loss of one of two tests with the same name would go unnoticed
             name += f" #{seen[name]}"
         failures = [*case.findall("failure"), *case.findall("error")]
         skips = case.findall("skipped")
@@ -106,8 +106,8 @@ def _entries(workspace: CheckWorkspace, root: ElementTree.Element) -> Iterator[R
             yield ReportEntry(event="passed", name=name)
 
 
-def _uncharged(workspace: CheckWorkspace, root: ElementTree.Element) -> Iterator[ReportEntry]:
-    """Trouble that the report puts down to no test case."""
+def _failures_outside_cases(workspace: CheckWorkspace, root: ElementTree.Element) -> Iterator[ReportEntry]:
+    """Failures for the errors and counts in the report that belong to no test case."""
     for error in (*root.findall("error"), *root.findall(".//testsuite/error")):
         yield ReportEntry(
             event="failed", summary=workspace.relative(error.get("message") or error.text or "a suite failed")

@@ -1,4 +1,4 @@
-"""Languages that commands may use, though makegood knows no package manager or test runner of theirs."""
+"""Languages that commands may use, though makegood has no package manager or test runner for them."""
 
 from makegood.sandbox.needs import Language
 

@@ -1,4 +1,4 @@
-"""What a package manager must do: detect what is declared, fetch it, install it, and add to it.
+"""The interface of a package manager: it reads which packages are declared, fetches and installs them, and adds more.
 
 Only `online` has the network, and no package's code may run there. Whatever runs such code goes through `offline`.
 """
@@ -32,10 +32,10 @@ class Resolution(Value):
 class PackageManager(ABC):
     name: ClassVar[str]  # an argument of `add_packages`, and the name under which a run's versions are stored
     label: ClassVar[str]  # as in "Python packages"
-    program: ClassVar[str]  # whose settings say where the registry is
-    files: ClassVar[str]  # for prompts: where packages are declared
-    argument: ClassVar[str]  # for prompts: how one is asked for
-    prompt: ClassVar[str]  # for the architect, about `add_packages`
+    program: ClassVar[str]  # the program whose settings say where the registry is, such as pip
+    files: ClassVar[str]  # for prompts: the files that declare packages
+    argument: ClassVar[str]  # for prompts: the description of its argument of `add_packages`
+    prompt: ClassVar[str]  # what the architect is told about `add_packages`
 
     def __init__(self, sandbox: Sandbox, cache: Cache, stop: threading.Event) -> None:
         self.sandbox = sandbox
@@ -48,7 +48,7 @@ class PackageManager(ABC):
     @staticmethod
     @abstractmethod
     def read(files: Files) -> Declared:
-        """A fault is listed, and never raised."""
+        """Reads what the project declares. A fault is listed in the result's `faults`, and never raised."""
 
     @staticmethod
     def locked(lock: str) -> Resolution | None:
@@ -56,59 +56,61 @@ class PackageManager(ABC):
         return None
 
     def to_install(self, declared: Declared) -> list[Requirement] | None:
-        """None if the checkout needs nothing of this manager."""
+        """The requirements to install, or None if the checkout needs nothing from this manager."""
         return declared.requirements or None
 
     def is_built_in(self, requirement: Requirement) -> bool:
-        """Whether every sandbox has it, so that it is no new package."""
+        """Whether every sandbox already has this package, so that it does not count as a new one."""
         return False
 
     # Fetching and installing
 
     @staticmethod
     @abstractmethod
-    def find_index() -> Index: ...
+    def find_index() -> Index:
+        """Reads the operator's settings for reaching the registry."""
 
     @abstractmethod
     def platform(self) -> object:
-        """All else that an install depends on."""
+        """What an install depends on besides its packages and registry. It goes into cache keys, as JSON."""
 
     @abstractmethod
     def fetch(self, requirements: Sequence[Requirement], earlier: Resolution, work: Path) -> Resolution:
-        """Into `work`, with the earlier versions wherever they still fit. Raises Unavailable or Halt."""
+        """Resolves and fetches into `work`, keeping `earlier` versions that still fit. Raises Unavailable or Halt."""
 
     @abstractmethod
     def install(self, resolution: Resolution, work: Path, folder: Path) -> None:
-        """Into `folder`, which is then shared by every checkout that declares the same, read-only."""
+        """Installs what `fetch` resolved into `folder`, which checkouts with the same packages share, read-only."""
 
     @abstractmethod
     def attach(self, folder: Path | None, declared: Declared, tree: Path) -> Additions:
-        """Lets commands on the tree use that folder. With none, it undoes what it did there before."""
+        """Lets commands on `tree` use the packages in `folder`. With no folder, it undoes its changes to `tree`."""
 
     # Adding
 
     @staticmethod
     @abstractmethod
     def parse(text: str) -> Requirement | None:
-        """As an agent asks for it. None if it is not for this machine. Raises Unavailable."""
+        """Parses a requirement that an agent wrote. None if it does not apply to this machine. Raises Unavailable."""
 
     @staticmethod
     @abstractmethod
-    def file_for(files: Files, requirement: Requirement, *, dev: bool) -> str: ...
+    def file_for(files: Files, requirement: Requirement, *, dev: bool) -> str:
+        """The path of the file in which the requirement is to be declared."""
 
     @staticmethod
     @abstractmethod
     def declare(files: Files, requirement: Requirement, *, dev: bool) -> dict[str, str]:
-        """The files that change, with their new text."""
+        """Returns the new text of each file that must change to declare the requirement. It writes nothing."""
 
     @staticmethod
     @abstractmethod
     def pinned(requirement: Requirement, version: str, file: str) -> Requirement:
-        """As it is to be declared in that file, now that this version is installed."""
+        """The requirement as it should be written in `file`, now that `version` is installed."""
 
     @staticmethod
     def relock(files: Files, resolution: Resolution) -> dict[str, str]:
-        """The lock file, if the project has one, brought into line with its edited files."""
+        """Returns the lock file's new text by its path, updated for the edited files. Empty if there is none."""
         return {}
 
     # For subclasses

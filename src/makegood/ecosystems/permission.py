@@ -1,4 +1,4 @@
-"""Whether the operator's own words rule packages out. A model has no say in that."""
+"""Detects whether the operator's own words forbid packages. No model takes part in that decision."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ _KINDS = (
 _NOT = r"(?:no|zero|without|avoid|never|not|don't|dont|mustn't|shouldn't|can't|cannot)"
 _STANDARD = r"(?:the )?(?:python(?:'s)? |node(?:'s)? )?(?:standard library|stdlib|built-?in modules)"
 _FORBIDS = re.compile(
-    r"(?<!tasks with )(?<!jobs with )(?<!steps with )(?<!nodes with )"  # these are the software's own subject
+    r"(?<!tasks with )(?<!jobs with )(?<!steps with )(?<!nodes with )"  # these describe what the software handles
     rf"\b(?:{_NOT} (?:(?:use|using|add|adding|need|needing|require|requiring) )?"
     rf"{_KINDS}{_THINGS}(?!\.json|-lock| manager)"
     rf"|{_NOT} (?:(?:an?|any|need|needing|require|requiring) )*(?:(?:network|internet|online|pip|npm|package)[- ])?"

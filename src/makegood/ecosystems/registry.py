@@ -1,4 +1,4 @@
-"""Every ecosystem, package manager and test runner, and the questions that are put to all of them."""
+"""Lists every ecosystem, package manager and test runner, and has the look-ups that span them."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -42,7 +42,7 @@ ECOSYSTEMS: list[Ecosystem] = _load(_ECOSYSTEMS, "ECOSYSTEM")
 PACKAGE_MANAGERS: dict[str, type[PackageManager]] = {m.name: m for m in _load(_PACKAGE_MANAGERS, "PACKAGE_MANAGER")}
 PACKAGE_WORDS = " or ".join(manager.label for manager in PACKAGE_MANAGERS.values())
 TEST_RUNNERS: dict[str, TestRunner] = {runner.name: runner for runner in _load(_TEST_RUNNERS, "TEST_RUNNER")}
-CHECK_KINDS = {name: runner for name, runner in TEST_RUNNERS.items() if runner.prompt}  # those that agents may write
+CHECK_KINDS = {name: runner for name, runner in TEST_RUNNERS.items() if runner.prompt}  # kinds that agents may write
 LANGUAGES = [*(ecosystem.language for ecosystem in ECOSYSTEMS), *OTHER_LANGUAGES]
 VOCABULARY = Vocabulary(LANGUAGES)
 FILE_CONVENTIONS = FileConventions(
@@ -65,7 +65,7 @@ _is_in_a_test_folder = _matching([r"(^|/)(tests?|__tests__|specs?|acceptance|tes
 
 
 def serves_tests(path: str) -> bool:
-    """A test, or a helper, fixture or piece of data beside one."""
+    """Whether the path is a test, or a helper, fixture or data file beside one."""
     return is_test(path) or is_test_plugin(path) or _is_in_a_test_folder(path)
 
 
@@ -74,12 +74,12 @@ def runner_of(check: Check) -> TestRunner | None:
 
 
 def needs_of(check: Check) -> tuple[str, ...]:
-    """Of the sandbox."""
+    """What the sandbox must offer for this check to run."""
     return ("loopback",) if check.web else runner.needs if (runner := runner_of(check)) else ()
 
 
 def detect_suites(project: Files) -> Iterator[tuple[TestRunner, str]]:
-    """At most one for each ecosystem, with its command."""
+    """Yields the runner and command of each of the project's suites, at most one for each ecosystem."""
     for ecosystem in ECOSYSTEMS:
         own = (runner for runner in TEST_RUNNERS.values() if runner.ecosystem == ecosystem.language.name)
         if found := next(((runner, command) for runner in own if (command := runner.detect(project))), None):
@@ -89,12 +89,12 @@ def detect_suites(project: Files) -> Iterator[tuple[TestRunner, str]]:
 
 
 def project_variables(tree: Path) -> dict[str, str]:
-    """For commands on a checkout that follows the project's conventions."""
+    """The environment variables for commands on a checkout that follows the project's conventions."""
     return {name: value for ecosystem in ECOSYSTEMS for name, value in ecosystem.variables(tree).items()}
 
 
 def open_sandbox(settings: SandboxSettings, scratch: Path) -> Sandbox:
-    """With every language that this machine has. Raises Halt."""
+    """Opens a sandbox that offers every known language that this machine has. Raises Halt."""
     return first_that_works(settings, scratch, VOCABULARY)
 
 

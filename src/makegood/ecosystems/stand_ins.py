@@ -1,4 +1,4 @@
-"""Keeps the work's files from being imported in place of a check's own, in languages that import by path."""
+"""Keeps a builder's files from being imported in place of a check's own, in languages that import by path."""
 
 import re
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ _STAND_IN = re.compile(
 
 
 def without_stand_ins(repo: Repo, checkout: str, check: Check, contract: Contract) -> str:
-    """A builder's own tests, and a project's suite, may import whatever they like."""
+    """Removes files that could shadow the check's own. A builder's tests and a project's suite are exempt."""
     if check.origin in ("builder", "project"):
         return checkout
     original, own = repo.files(contract.commit), as_git_names(check.frozen)

@@ -1,6 +1,6 @@
-"""What a test runner must do. One runner serves a criterion's checks and a project's own suite alike.
+"""The interface of a test runner. The same runner runs a criterion's checks and a project's own suite.
 
-It only runs tests and says what became of each; checks/verdicts.py decides what that means.
+A runner only runs tests and reports the result of each; checks/verdicts.py decides what that means.
 """
 
 import re
@@ -22,7 +22,7 @@ class Tests:
     """Which tests to run."""
 
     check_run: CheckRun
-    # Of a check: its file or folder. Of a suite: every file that `takes` accepts and that is to run.
+    # For a check, its file or folder. For a suite, every file that `takes` accepts and that is to run.
     paths: tuple[str, ...]
     command: str  # as a person would type it
 
@@ -38,8 +38,9 @@ class Tests:
 
 @dataclass(frozen=True)
 class RunnerReport:
-    """For each test an entry `found`, then one of `passed`, `failed` or `skipped`; for each process, one `end`.
+    """The results of one run of tests.
 
+    Each test has a `found` entry, then one of `passed`, `failed` or `skipped`. Each process has one `end`.
     A test's name must be the same in every run, and starts with `PATH::` if the runner `takes` files.
     """
 
@@ -57,10 +58,10 @@ class NotRun(Exception):
 
 @dataclass(frozen=True)
 class Sample:
-    """A small project that the runner is tested on. One test's name holds `passes`, and another's `fails`."""
+    """A small project that the runner is tested on. One test has `passes` in its name, and another `fails`."""
 
     files: Mapping[str, str]
-    path: str | None = None  # what a check of them would give
+    path: str | None = None  # `path`, `command` and `start` are what a check of these tests would be given
     command: str | None = None
     start: str | None = None
 
@@ -68,26 +69,26 @@ class Sample:
 class TestRunner(ABC):
     name: ClassVar[str]  # stored, as a check's `kind` and a suite's `runner`
     sample: ClassVar[Sample]
-    ecosystem: ClassVar[str] = ""  # its language's name. Of an ecosystem's runners, the first that detects is used
-    needs: ClassVar[tuple[str, ...]] = ()  # of the sandbox
+    ecosystem: ClassVar[str] = ""  # its language's name; of a language's runners, the first to detect a suite runs it
+    needs: ClassVar[tuple[str, ...]] = ()  # what the sandbox must offer, such as "node" or "browser"
     given: ClassVar[Literal["path", "command"]] = "path"  # the field of a check that says what to run
-    prompt: ClassVar[str] = ""  # what a check of this kind is. Without it, agents cannot write one
-    if_no_test: ClassVar[str] = ""  # advice to whoever wrote a check in which none was found
+    prompt: ClassVar[str] = ""  # tells agents what a check of this kind is; if empty, they cannot write one
+    if_no_test: ClassVar[str] = ""  # advice for the author of a check in which no test was found
     built_in: ClassVar[bool] = False  # it comes with its language, so architects are told to prefer it
-    runs_kind: ClassVar[str] = ""  # where it runs a project's suite, it runs checks of that kind too
-    suite_prompt: ClassVar[str] = ""  # for the architect of such a project
-    # Patterns, searched for in a path. Its configuration is taken from the contract, whatever the work holds.
-    configuration: ClassVar[str] = ""
-    reviewed_files: ClassVar[str] = ""  # a change to these is put to the reviewer, as one to a test is
-    tests_among_code: ClassVar[bool] = False  # any change may remove a test
-    runs_scripts: ClassVar[bool] = False  # a change to the files that its command names is put to the reviewer too
+    runs_kind: ClassVar[str] = ""  # in a project whose suite it runs, it also runs the checks of this other kind
+    suite_prompt: ClassVar[str] = ""  # told to the architect of a project whose suite it runs
+    # The next two are regular expressions that are searched for in a path.
+    configuration: ClassVar[str] = ""  # its settings files, which `guard` restores whatever a builder changed
+    reviewed_files: ClassVar[str] = ""  # files whose changes are shown to the reviewer, as changes to tests are
+    tests_among_code: ClassVar[bool] = False  # tests lie in source files, so any change may remove one
+    runs_scripts: ClassVar[bool] = False  # changes to the files that its command names are shown to the reviewer too
 
     def detect(self, project: Files) -> str | None:
-        """The command for the project's own tests, if they are this runner's."""
+        """The command that runs the project's own tests, or None if they do not use this runner."""
         return None
 
     def takes(self, path: str) -> bool:
-        """Whether it is a test file that a suite could be asked to run, or to leave out."""
+        """Whether `path` is a test file that this runner can be told to run, or to leave out of a suite."""
         return False
 
     def command(self, path: str) -> str:
@@ -95,7 +96,7 @@ class TestRunner(ABC):
         return f"{self.name} {shlex.quote(path)}"
 
     def guard(self, repo: Repo, checkout: str, check: Check, contract: Contract) -> str:
-        """The commit `checkout`, without whatever in it could take the place of the check or of this runner."""
+        """Returns the commit `checkout` without any file or change that could replace the check or this runner."""
         source = source_of(check, contract)
         paths = {*repo.files(checkout), *repo.files(source)} if self.configuration else ()
         restored = [path for path in paths if re.search(self.configuration, path)]
@@ -103,9 +104,9 @@ class TestRunner(ABC):
 
     @abstractmethod
     def run(self, workspace: CheckWorkspace, tests: Tests) -> RunnerReport:
-        """Raises NotRun."""
+        """Runs the tests in the workspace, and reports the result of each. Raises NotRun if none could run."""
 
 
 def source_of(check: Check, contract: Contract) -> str:
-    """The commit whose configuration counts."""
+    """The commit that a runner's configuration is taken from: the baseline's for a suite, or else the contract's."""
     return contract.baseline.commit if contract.baseline and check.kind == "suite" else contract.commit

@@ -1,1 +1,1 @@
-"""Running commands on a checkout: their environment, the place where a check runs, and what it reports."""
+"""Runs commands on a checkout. It has their environment, a check's workspace, and the reports that they write."""

@@ -30,7 +30,7 @@ class Cache:
         return folder if self._mark(name).exists() and folder.is_dir() else None
 
     def folder(self, name: str, fill: Callable[[Path], None]) -> Path:
-        """Filled where it stays, since installers write its path into scripts. It counts only once it is marked."""
+        """Fills the folder unless it is marked finished. It is filled in place: installers put its path in scripts."""
         folder = self.root / name
         if not self.finished(name):
             with self.locked(name):
@@ -48,7 +48,7 @@ class Cache:
 
     @contextmanager
     def workplace(self, name: str) -> Iterator[Path]:
-        """An empty folder, for one user at a time. The next one clears what a killed one left."""
+        """An empty working folder, for one caller at a time. Whatever a killed process left in it is cleared first."""
         folder = self.root / f"{name}.work"
         with self.locked(folder.name):
             remove(folder)

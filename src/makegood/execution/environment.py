@@ -1,4 +1,4 @@
-"""What surrounds every command on one checkout: its packages, and the operator's `project` settings."""
+"""The environment of every command on one checkout: its packages, and the operator's `project` settings."""
 
 import json
 import os
@@ -15,13 +15,13 @@ from makegood.sandbox import Command, Finished, Sandbox
 
 _INSIDE = Path(__file__).resolve().with_name("inside")
 _SERVICE_SECONDS = 60
-# Snapshots leave __pycache__ out, and a tree that is put back loses it along with what the setup made.
+# The marker is in __pycache__, which snapshots leave out, so a restored tree loses it along with what the setup made.
 _ONCE = '[ -e "__pycache__/$2" ] || { sh -c "$1" && mkdir -p __pycache__ && : > "__pycache__/$2"; }'
 
 
 @dataclass(frozen=True)
 class Additions:
-    """What one ecosystem or package manager adds to an environment. The fields are as there."""
+    """What one ecosystem or package manager adds to an environment. Most fields are those of `Environment`."""
 
     path_before: tuple[Path, ...] = ()  # on PATH before the sandbox's own programs
     path_after: tuple[Path, ...] = ()
@@ -43,7 +43,7 @@ class Environment:
     libraries: tuple[Path, ...] = ()  # what those scripts may import
     wrapper: tuple[str, ...] = ()  # the start of every command line
     shown_as: Mapping[Path, str] = field(default_factory=dict)  # short names for the cache's folders
-    problem: str = ""  # why what the files declare is not installed; its first line stands alone
+    problem: str = ""  # why the declared packages are not installed; its first line makes sense alone
 
     @property
     def python(self) -> str:
@@ -70,7 +70,7 @@ class Environment:
             return ""
         once = ["sh", "-c", _ONCE, "sh", setup, f"setup-{digest(setup, dict(self.env))}"]
         command = Command(["sh", "-c", setup] if fresh else once, tree, seconds, merge_output=True)
-        finished = self.sandbox.run(self._dressed(command), stop)
+        finished = self.sandbox.run(self._with_environment(command), stop)
         if finished.exit_code == 0:
             return ""
         how = f"was ended. {finished.ended}" if finished.ended else f"exited with {finished.exit_code}."
@@ -78,24 +78,24 @@ class Environment:
 
     def run(self, command: Command, stop: threading.Event | None = None) -> Finished:
         if not self.settings.services:
-            return self.sandbox.run(self._dressed(command), stop)
+            return self.sandbox.run(self._with_environment(command), stop)
         seconds = min(_SERVICE_SECONDS, command.seconds / 2)
         starter = [self.sandbox.python, "-I", str(_INSIDE / "services.py"), str(seconds)]
         argv = [*starter, json.dumps(self.settings.services), *command.argv]
         finished = self.sandbox.run(
-            self._dressed(replace(command, argv=argv, readable=(*command.readable, _INSIDE))), stop
+            self._with_environment(replace(command, argv=argv, readable=(*command.readable, _INSIDE))), stop
         )
         last = (finished.stdout + finished.stderr).rstrip().rpartition("\n")[2]
         failed = finished.exit_code == services.FAILED and last.startswith(services.MARK)
         return replace(finished, ended=last) if failed else finished
 
     def without_paths(self, text: str) -> str:
-        """The cache's folders are long, and differ from one machine to the next."""
+        """Replaces the cache's paths with short names, since they are long and differ between machines."""
         for folder, name in self.shown_as.items():
             text = text.replace(folder.as_uri(), name).replace(str(folder), name)
         return text
 
-    def _dressed(self, command: Command) -> Command:
+    def _with_environment(self, command: Command) -> Command:
         argv = [*self.wrapper, *command.argv]
         return replace(
             command, argv=argv, env={**self.env, **command.env}, readable=(*self.readable, *command.readable)

@@ -1,4 +1,4 @@
-"""What a script or a test runner reported, line by line."""
+"""Reads the report that a script or a test runner wrote, one entry a line."""
 
 import json
 from collections.abc import Sequence

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from makegood.execution.workspace import CheckResult, CheckRun
 
-# The shell that we start calls itself `sh`. A script of the project's has its own name here.
+# The shell that we start calls itself `sh`. An error in a project's script starts with that script's name.
 _SHELL_ERROR = re.compile(
     r"^sh: (?:-c: )?(?:(?:line )?\d+: )?(.*(?:not found|(?i:syntax error)|unexpected EOF).*)", re.M
 )

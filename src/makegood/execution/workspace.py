@@ -25,23 +25,23 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 @dataclass(frozen=True)
 class CheckRun:
-    """All that a record depends on, but for the files."""
+    """Everything that a check's record depends on, except the checkout's files."""
 
     check: Check
     frozen: tuple[str, ...]
     start: str | None
     expected: frozenset[str]
-    proven: bool  # it ran properly on the skeleton, so whatever it now finds absent was taken from the project
+    proven: bool  # it ran properly on the skeleton, so anything that is now missing is the project's fault
     retry: bool
-    failing: frozenset[str] = frozenset()  # of a suite: what failed at the baseline
-    left_out: frozenset[str] = frozenset()  # of a suite: test files in the checkout that are no part of it
+    failing: frozenset[str] = frozenset()  # for a suite, the tests that failed at the baseline
+    left_out: frozenset[str] = frozenset()  # for a suite, test files in the checkout that are no part of it
 
 
 @dataclass(frozen=True)
 class CheckResult:
     command: str
     reason: str = ""  # empty if it passed
-    broken: bool = False
+    broken: bool = False  # the check itself is at fault
     cut_short: bool = False  # the sandbox ended it, so nothing is known of what it would have done
     exit_code: int | None = None
     tests: tuple[str, ...] = ()
@@ -51,7 +51,7 @@ class CheckResult:
     lost: tuple[str, ...] = ()
 
     def failed(self, reason: str, *, broken: bool = False) -> "CheckResult":
-        """The first reason stands."""
+        """This result, marked as failed. If it has already failed, the first reason is kept."""
         return self if self.reason else replace(self, reason=reason, broken=broken)
 
 
@@ -66,7 +66,7 @@ class CheckWorkspace:
         frozen: tuple[str, ...],
     ) -> None:
         self.sandbox = sandbox
-        self.environment = Environment(sandbox)  # until it is equipped
+        self.environment = Environment(sandbox)  # until `equip` is called
         self._environment_of = environment_of
         self.tree = folder / "project"
         self.reports = folder / "reports"
@@ -77,7 +77,7 @@ class CheckWorkspace:
         self._frozen = as_git_names(frozen)
 
     def equip(self) -> CheckResult | None:
-        """Once the tree is there: its packages, and project.setup. Gives an outcome if either failed."""
+        """Installs the tree's packages and runs project.setup. Returns a failed result if either fails, or None."""
         self.environment = self._environment_of(self.tree)
         problem = self.environment.problem or self.environment.set_up(self.tree, self._seconds, self._stop)
         return (
@@ -99,7 +99,7 @@ class CheckWorkspace:
             merge_output=merge_output,
         )
         finished = self.environment.run(command, self._stop)
-        self._seconds = max(self._seconds - finished.seconds, 0.1)  # one allowance for all of a check's commands
+        self._seconds = max(self._seconds - finished.seconds, 0.1)  # a check's commands share one time limit
         return finished
 
     def shell(self, command: str, stdin: str = "") -> Finished:
@@ -119,7 +119,7 @@ class CheckWorkspace:
         return self.execute([*python, str(INSIDE / "boot.py"), name, str(self.reports)])
 
     def result(self, command: str, finished: Finished) -> CheckResult:
-        """What any command leaves. It fails only if it was cut short."""
+        """Turns a finished command into a result, which counts as failed only if the command was cut short."""
         reason, output = finished.ended or "", self.relative(finished.stdout + finished.stderr)
         return CheckResult(command, reason, cut_short=bool(reason), exit_code=finished.exit_code, output=output)
 
@@ -131,12 +131,12 @@ class CheckWorkspace:
             return False
 
     def files(self, folder: str = ".") -> list[str]:
-        """Those of the checkout under that folder, in order. No link is followed."""
+        """The checkout's files under that folder, sorted. No link is followed."""
         walked = ((Path(above).relative_to(self.tree), names) for above, _, names in os.walk(self.tree / folder))
         return sorted(str(above / name) for above, names in walked if above.parts[:1] != (".git",) for name in names)
 
     def read(self, name: str) -> bytes | None:
-        """A file that a command left. It could have left a link or a pipe instead."""
+        """Reads a file in the reports folder. None if it is missing, or if a command left a link or a pipe instead."""
         try:
             descriptor = os.open(self.reports / name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
         except OSError:
@@ -151,7 +151,7 @@ class CheckWorkspace:
         return picture if picture and picture.startswith(b"\x89PNG\r\n\x1a\n") else None
 
     def relative(self, text: str) -> str:
-        """Without this machine's paths, which differ in every checkout and mean nothing to a model."""
+        """Strips this machine's paths, which differ in every checkout and mean nothing to a model."""
         for prefix in (self.tree.as_uri(), f"file://{self.tree}", str(self.tree)):
             text = text.replace(f"{prefix}/", "").replace(prefix, ".")
         python = Path(self.sandbox.python)

@@ -1,4 +1,4 @@
-"""What a way of confining commands must do. Making one raises Unusable if this machine cannot have it."""
+"""The interface of a back end, one way to confine commands. Its constructor raises Unusable if it cannot work here."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,27 +8,27 @@ from makegood.sandbox.command import Command
 from makegood.sandbox.process import Process
 from makegood.sandbox.view import Mount, View
 
-PRIVATE_PARTS = ("tmp", "home", "shm")  # the folders in a command's private one
+PRIVATE_PARTS = ("tmp", "home", "shm")  # the subfolders of a command's private folder
 
 
 class Unusable(Exception):
-    """Why a back end cannot be used on this machine."""
+    """A back end cannot be used on this machine. The message says why."""
 
 
 class Backend(Protocol):
-    """It shows each path of a view under the path that it has on the host, so commands need no translating."""
+    """Confines commands. Each path of a view must be the same inside as on the host, so commands need no rewriting."""
 
     name: str
-    confines: bool  # if so, it is refused unless a command fails to reach the host's files and network
+    confines: bool  # if true, it is refused when its self-test reaches the host's files or network
     shares_loopback: bool  # it confines, but a command's loopback is the machine's own
     has_browser: bool  # Chromium can run in it
     counts_processes: bool  # the kernel's limit on processes counts only the command's own
 
     def private_paths(self, private: Path) -> Mapping[str, str]:
-        """Where a command sees each of PRIVATE_PARTS, which lie in that folder of the host."""
+        """Maps each of PRIVATE_PARTS to the path at which a command sees it. On the host they lie in `private`."""
 
     def start(self, command: Command, view: View, private: Path, argv: Sequence[str]) -> Process:
-        """Runs `argv` in the command's tree. It may see the view and its private folder, and nothing else."""
+        """Starts `argv` in the command's tree, with access to the view and the private folder, and nothing else."""
 
 
 def paths_as_on_the_host(private: Path) -> Mapping[str, str]:

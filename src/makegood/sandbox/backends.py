@@ -1,4 +1,4 @@
-"""Choosing the first rung that proves itself."""
+"""Chooses the first back end that passes its self-test, a command that tries to escape from it."""
 
 import socket
 import sys
@@ -27,8 +27,8 @@ MACOS_BACKENDS: dict[str, Callable[[], Backend]] = {
 _ONLY_IF_NAMED = ("sandbox-exec-loopback", "unconfined")
 _LINUX_ON_A_MAC = "brew install lima && limactl start"
 
-# Prints a word for each thing that it manages to do.
-_CANARY = """
+# The self-test prints the name of each attempt that succeeds.
+_SELF_TEST = """
 import _socket, sys
 outside, port = sys.argv[1], int(sys.argv[2])
 def loopback():
@@ -53,7 +53,7 @@ _ESCAPES = {"read": "read a file outside", "write": "write a file outside", "con
 
 
 def is_automatic(kind: str) -> bool:
-    """Whether `auto` could take it. The others open something of the machine."""
+    """Whether `auto` may choose this back end. The others expose part of the machine, so they must be named."""
     return kind not in _ONLY_IF_NAMED
 
 
@@ -67,7 +67,7 @@ def first_that_works(settings: SandboxSettings, scratch: Path, needs: Vocabulary
     reasons = []
     for name in filter(wanted, backends):
         try:
-            if (backend := backends[name]()).shares_loopback:  # it is excused one test, so its base must pass all
+            if (backend := backends[name]()).shares_loopback:  # it skips "connect", so its base must pass that
                 prove(macos.SandboxExec(), settings, scratch, needs)
             return prove(backend, settings, scratch, needs)
         except Unusable as reason:
@@ -88,8 +88,8 @@ def prove(backend: Backend, settings: SandboxSettings, scratch: Path, needs: Voc
         scratch = scratch.resolve()
         sweep(scratch)
         toolchain = make_toolchain(scratch, needs, with_browser=settings.browser == "auto" and backend.has_browser)
-        # Under the usual limits, so that a tight setting is not taken for a broken rung.
-        done = _run_canary(
+        # Under the usual limits, so that a tight setting is not taken for a broken back end.
+        done = _run_self_test(
             Sandbox(backend, toolchain, SandboxSettings.model_validate({}), scratch), scratch, needs.probes
         )
         if toolchain.browser and "loopback" not in done:
@@ -105,15 +105,15 @@ def prove(backend: Backend, settings: SandboxSettings, scratch: Path, needs: Voc
     return sandbox
 
 
-def _run_canary(sandbox: Sandbox, scratch: Path, commands: Mapping[str, str]) -> set[str]:
+def _run_self_test(sandbox: Sandbox, scratch: Path, commands: Mapping[str, str]) -> set[str]:
     probes = "".join(f"{probe} >/dev/null 2>&1 && echo {word} & " for word, probe in commands.items())
     with private_folder(scratch, ["tree"]) as folder, socket.create_server(("127.0.0.1", 0)) as listener:
         outside = folder / "canary"
         outside.touch()
-        canary = [sandbox.python, "-I", "-S", "-c", _CANARY, str(outside), str(listener.getsockname()[1])]
+        self_test = [sandbox.python, "-I", "-S", "-c", _SELF_TEST, str(outside), str(listener.getsockname()[1])]
         script = f'{probes} "$@"; code=$?; wait; exit $code'
         try:
-            finished = sandbox.run(Command(["/bin/sh", "-c", script, "sh", *canary], folder / "tree", seconds=60))
+            finished = sandbox.run(Command(["/bin/sh", "-c", script, "sh", *self_test], folder / "tree", seconds=60))
         except Halt as halt:
             if halt.mechanism != "sandbox_unavailable":
                 raise

@@ -1,4 +1,4 @@
-"""What goes into a sandbox, and what comes out."""
+"""A command to run in the sandbox, and its result."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,10 +14,10 @@ class Command:
     env: Mapping[str, str] = field(default_factory=dict)  # over the sandbox's own small environment
     readable: Sequence[Path] = ()  # further host paths, at the same path inside
     writable: Sequence[Path] = ()
-    frozen: Sequence[str] = ()  # paths in the tree, read-only where the rung can do it; missing ones are ignored
+    frozen: Sequence[str] = ()  # paths in the tree, read-only if the back end can do it; missing ones are ignored
     merge_output: bool = False  # stderr into stdout, in order
     descriptors: Sequence[int] = ()  # open files that it inherits, under the same numbers
-    network: bool = False  # the host's: only for fetching packages, never for what a model or a package wrote
+    network: bool = False  # the host's network: only to fetch packages, never for what a model or a package wrote
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The outer process of the rungs that need no bubblewrap.
+"""The outer process of the Linux back ends that need no bubblewrap.
 
 It starts with every command, so it imports little, and nothing of makegood's.
 """
@@ -81,7 +81,7 @@ def _supervise(child: int) -> int:
 
 
 def _end_orphans() -> None:
-    """Whatever loses its parent becomes our child, so this reaches processes that left their session too."""
+    """Kills every remaining descendant. Orphans become our children, so this reaches those that left their session."""
     mark = f"\nPPid:\t{os.getpid()}\n".encode()
     try:
         while True:

@@ -1,4 +1,4 @@
-"""Finding this machine's system folders, compilers, interpreters and browser, without the home folder around them."""
+"""Finds this machine's system folders, compilers, interpreters and browser, without the home folder around them."""
 
 import os
 import shutil
@@ -33,7 +33,7 @@ def system_folders() -> list[Path]:
 
 
 def personal_folders() -> list[Path]:
-    """People keep their own things here, though these can lie in a system folder."""
+    """Folders to hide because people keep their own files in them, though they can lie in a system folder."""
     home = _home()
     # Service accounts have homes such as / and /usr/sbin.
     homes = [] if len(home.parts) <= 2 or home in SYSTEM_PATH else [home]
@@ -74,7 +74,7 @@ def prefix_of(program: Path, more: Sequence[str] = ()) -> list[Path]:
 
 
 def chromium() -> Path | None:
-    """The binary itself: the `chromium` on PATH is a wrapper that reads files which are not shown."""
+    """Finds Chromium's binary. The `chromium` on PATH is a wrapper that reads files which the sandbox hides."""
     downloads = Path(os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or _home() / ".cache/ms-playwright")
     candidates = [*map(Path, _BROWSERS), *sorted(downloads.glob("chromium-*/chrome-linux*/chrome"), reverse=True)]
     return next((path.resolve() for path in candidates if os.access(path, os.X_OK)), None)
@@ -88,7 +88,7 @@ def _home() -> Path:
 
 
 def real_program(name: str, proxy: str = "") -> Path | None:
-    """`proxy` is a version manager that may stand under this name."""
+    """Finds the real file behind a name on PATH. `proxy` is a version manager that may be installed under that name."""
     found = shutil.which(name)
     if not found:
         return None

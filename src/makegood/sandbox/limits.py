@@ -20,7 +20,7 @@ _NO_PROCESSES = re.compile(r"[Cc]annot fork|fork: (retry: )?Resource temporarily
 
 
 def ulimits(settings: SandboxSettings, *, own_user_namespace: bool) -> str:
-    """The kernel's backstop for what happens between two looks. It lies above the limits that are watched."""
+    """Shell commands that set kernel limits above those that `Watch` polls, to catch what happens between polls."""
     stacks_mb = 8 * settings.processes
     lines = ["ulimit -c 0", f"ulimit -f {(settings.disk_mb + 1) * 2048}"]
     lines.append(f"ulimit -d {(2 * settings.memory_mb + stacks_mb) * 1024}")
@@ -67,7 +67,7 @@ class Watch:
         return None
 
     def after_exit(self, exit_code: int, output: str) -> str | None:
-        """A command can reach a limit, or the kernel's backstop, and exit before it is looked at."""
+        """Says which limit was hit, if any: a command can reach ours or the kernel's, and exit before the next poll."""
         files = itertools.islice(usage.files_in(self._folders), None if exit_code else _FILES_AT_EXIT)
         if exit_code == _FILE_TOO_LARGE or usage.written_over(self._settings.disk_mb * MB, files, self._since_ns):
             return self._disk()
@@ -107,5 +107,5 @@ class Watch:
 
 
 def _next_look(began: float) -> float:
-    """Looking takes at most a twentieth of a core, however much there is to look at."""
+    """The time of the next poll, chosen so that polling takes at most a twentieth of a core."""
     return time.monotonic() + max(TICK, 20 * (time.thread_time() - began))

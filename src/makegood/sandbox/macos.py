@@ -1,4 +1,4 @@
-"""The rungs of macOS, on sandbox-exec. They were written without a Mac to run them on; the canaries decide."""
+"""The back ends of macOS, on sandbox-exec. They are untested on a Mac; the self-test decides whether they work."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -113,7 +113,7 @@ class Unconfined:
 
 
 def arguments(mounts: Sequence[Mount], network: str = "") -> list[str]:
-    """No path is ever part of the profile's text: each is a parameter."""
+    """The arguments for sandbox-exec. Each mount's path is a parameter, and never part of the profile's text."""
     paths = [mount for mount in mounts if mount.access != "link"]  # the links are there already
     rules = [_RULES[mount.access].format(path=f'(subpath (param "PATH{n}"))') for n, mount in enumerate(paths)]
     parameters = [word for n, mount in enumerate(paths) for word in ("-D", f"PATH{n}={mount.source}")]

@@ -27,20 +27,20 @@ _VERSION = re.compile(r"\s*(>=?|==|@|\sv)?\s*\d+(\.(\d+|x))*\+?$")
 class Language:
     """A toolchain of the host's that commands may use."""
 
-    name: str  # the word by which it is needed and offered
-    probe: str = ""  # it is offered only once this has succeeded inside
+    name: str  # as it appears in a check's needs and in the sandbox's offers
+    probe: str = ""  # a command that must succeed in the sandbox before the language is offered
     aliases: str = ""  # other words for it, joined by |
     programs: tuple[str, ...] = ()  # the first is looked for on the operator's PATH, and the rest beside it
-    proxy: str = ""  # a version manager that may stand under the first's name
-    package_programs: tuple[str, ...] = ()  # words that need it, and the first of these as well
-    folders: tuple[str, ...] = ()  # of its installation, beyond bin, lib and their like
+    proxy: str = ""  # a version manager that may be installed under the first program's name
+    package_programs: tuple[str, ...] = ()  # a need for any of these needs the language and the first of these
+    folders: tuple[str, ...] = ()  # parts of its installation to show, besides bin, lib and the like
     env: Mapping[str, str] = field(default_factory=dict)
-    system_packages: tuple[str, ...] = ()  # by apt-get, dnf, pacman, zypper and apk, if they differ from its name
+    system_packages: tuple[str, ...] = ()  # its package in apt-get, dnf, pacman, zypper and apk, if not its name
     on_macos: str = ""  # a Homebrew formula, or a whole command
-    expected: bool = False  # its lack is told even if no criterion needs it
-    # What the sandbox's Python can import, with or without a browser; and its modules that are commands too.
+    expected: bool = False  # the operator is told that it is missing, even if no criterion needs it
+    # Returns the packages that the sandbox's Python can import, given whether there is a browser.
     libraries: Callable[[bool], list[Path]] = lambda with_browser: []
-    commands: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()  # Python modules that are also put on PATH as commands
 
 
 _OWN = (
@@ -112,7 +112,7 @@ class Vocabulary:
         return steps
 
     def _on_macos(self, words: set[str]) -> list[str]:
-        """No browser is offered there, so none is worth installing."""
+        """The commands that install these on macOS. No browser is offered there, so none is installed."""
         ways = [each.on_macos for name, each in self.languages.items() if name in words and each.on_macos]
         formulas = sorted(way for way in ways if " " not in way)
         commands = dict.fromkeys(way for way in ways if " " in way)

@@ -1,6 +1,6 @@
-"""Feeding, reading and ending one launched rung.
+"""Writes the input of a command that a back end started, reads its output, and ends it.
 
-Every rung has the same shape: an outer process with one child, which exits only when all below it have gone.
+Every back end starts an outer process with one child, which exits only when all below it have gone.
 """
 
 import os
@@ -38,7 +38,7 @@ class Process:
         return self._outer.returncode
 
     def follow(self, stdin: bytes, watch: Watch, stop: threading.Event | None) -> str | None:
-        """Returns when nothing of the command is left: with a sentence if we ended it."""
+        """Waits until all of the command's processes have gone. If a limit ended it, returns a sentence on why."""
         outer = self._outer
         assert outer.stdin and outer.stdout and outer.stderr
         with outer, selectors.PollSelector() as selector:

@@ -1,4 +1,4 @@
-"""Running one command on a rung."""
+"""Runs one command through a back end, within the limits."""
 
 import errno
 import shutil
@@ -19,7 +19,7 @@ from makegood.sandbox.output import relative_to
 from makegood.sandbox.private import private_folder
 from makegood.sandbox.toolchain import Toolchain
 
-# Printed from inside before the command starts: without it, a failure is the rung's and not the command's.
+# Printed from inside before the command starts: without it, a failure is the back end's and not the command's.
 _ENTERED = "+"
 _CANNOT_START = 126
 
@@ -28,7 +28,7 @@ class Sandbox:
     def __init__(self, backend: Backend, toolchain: Toolchain, settings: SandboxSettings, scratch: Path) -> None:
         self.name = backend.name
         self.confines, self.shares_loopback = backend.confines, backend.shares_loopback
-        self.offers: frozenset[str] = frozenset()  # filled in when the rung is proved
+        self.offers: frozenset[str] = frozenset()  # filled in when the back end passes its self-test
         self.python = str(toolchain.python)
         self.path = toolchain.env["PATH"]
         self.browser = toolchain.browser
@@ -60,7 +60,7 @@ class Sandbox:
             raise self._broken(str(error)) from error
 
     def lacks(self, needs: Iterable[str]) -> frozenset[str]:
-        """Those of the needs, as they were written, that cannot be met inside."""
+        """The needs that this sandbox cannot meet, spelled as they were given."""
         return frozenset(need for need in needs if not all(map(self._has, self._toolchain.needs.meaning(need))))
 
     def install_command(self, needs: Iterable[str]) -> str:
@@ -93,7 +93,7 @@ class Sandbox:
         return Finished(code, stdout, stderr, ended, seconds, watch.wrote_too_much)
 
     def _inside(self, command: Command, private: Path) -> list[str]:
-        """The environment is set only here, where LD_PRELOAD and its kind can no longer reach the host."""
+        """The command line to run inside. Only it sets the environment, so that LD_PRELOAD cannot affect the host."""
         own = self._backend.private_paths(private)
         env = {**self._toolchain.env, "HOME": own["home"], "TMPDIR": own["tmp"], **command.env}
         limits = ulimits(self._settings, own_user_namespace=self._backend.counts_processes)

@@ -1,4 +1,4 @@
-"""A system-call filter for the doors that neither namespaces nor Landlock close."""
+"""A system-call filter for the ways out of the sandbox that neither namespaces nor Landlock block."""
 
 import errno
 import platform
@@ -38,7 +38,7 @@ _X32 = 0x40000000
 
 
 def program(*, namespaces: bool, deny_truncate: bool = False, internet: bool = False) -> bytes | None:
-    """None on a processor whose system-call numbers are not listed here."""
+    """The filter as a BPF program, or None on a processor whose system-call numbers are not listed here."""
     if platform.machine() not in _ARCHITECTURES:
         return None
     column, architecture = _ARCHITECTURES[platform.machine()]

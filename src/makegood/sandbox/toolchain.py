@@ -15,7 +15,7 @@ from makegood.sandbox import host
 from makegood.sandbox.needs import Vocabulary
 from makegood.sandbox.view import View
 
-# Rungs that cannot cover the interpreter's own packages would otherwise fail an import with the wrong error.
+# Back ends that cannot hide the interpreter's own packages would otherwise fail an import with the wrong error.
 _USERCUSTOMIZE = """\
 import site, sys
 if sys.prefix == sys.base_prefix:
@@ -31,7 +31,7 @@ class Toolchain:
     needs: Vocabulary
     view: View
     env: dict[str, str]
-    mounts: tuple[str, ...]  # in short, for the operator
+    mounts: tuple[str, ...]  # a summary of the paths that commands see, for the operator
 
 
 def make_toolchain(scratch: Path, needs: Vocabulary, *, with_browser: bool) -> Toolchain:
@@ -94,7 +94,7 @@ def _in_short(view: View, own: Path) -> tuple[str, ...]:
 
 
 def _write_once(scratch: Path, files: dict[str, str | Path]) -> Path:
-    """Named after its contents and moved into place whole, since several processes may share the scratch folder."""
+    """Writes a folder named after its contents, and moves it into place whole, as processes may share `scratch`."""
     if os.pathsep in str(scratch):  # PATH could not name it
         scratch = Path(tempfile.mkdtemp(prefix="makegood-")).resolve()
     folder = scratch / f"tools-{hashlib.sha256(ascii(files).encode()).hexdigest()[:12]}"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 _STATUS = re.compile(rb"^(Threads|RssAnon|RssShmem|VmSwap):\s+(\d+)", re.MULTILINE)
 _SHARES = re.compile(rb"^(?:Pss_Anon|Pss_Shmem|SwapPss):\s+(\d+)", re.MULTILINE)
-_SMALLEST_FILE = 4096  # so that empty files without end count too
+_SMALLEST_FILE = 4096  # so that a flood of empty files counts too
 
 
 def children(pid: int) -> list[int]:
@@ -37,7 +37,7 @@ def threads_and_memory(pid: int) -> tuple[int, int]:
 
 
 def memory_share(pid: int) -> int:
-    """Slower, but a page that forked processes share is counted once."""
+    """A process's memory. Slower than `threads_and_memory`, but a page that forked processes share counts once."""
     shares = _SHARES.findall(_read(f"/proc/{pid}/smaps_rollup"))
     return sum(map(int, shares)) * 1024 if shares else threads_and_memory(pid)[1]
 
@@ -54,7 +54,7 @@ def files_in(folders: Iterable[Path]) -> Iterator[os.stat_result]:
 
 
 def deleted_files(pids: Iterable[int]) -> Iterator[os.stat_result]:
-    """They fill the disk for as long as they are open."""
+    """Deleted files that these processes still have open, and that therefore still take disk space."""
     for pid in pids:
         for name in _names(f"/proc/{pid}/fd"):
             with suppress(OSError):
@@ -64,7 +64,7 @@ def deleted_files(pids: Iterable[int]) -> Iterator[os.stat_result]:
 
 
 def written_over(limit: int, files: Iterable[os.stat_result], since_ns: int) -> bool:
-    """Going by change times spares every command a walk of its tree before it starts."""
+    """Whether the files changed since then exceed `limit`. Using change times saves a walk before each command."""
     seen = set()
     total = 0
     for file in files:

@@ -1,4 +1,4 @@
-"""Which of the host's files a command sees. Every rung enforces the same list in its own way."""
+"""Which of the host's files a command sees. Every back end enforces the same list in its own way."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -68,7 +68,7 @@ def frozen_mounts(command: Command) -> list[Mount]:
 
 
 def _plain_paths(tree: Path, names: Iterable[str]) -> Iterator[Path]:
-    """A command may have left a link under a frozen name, and mounting that would show what it points at."""
+    """The named paths that exist and involve no link: mounting a link that a command left would show its target."""
     for name in filter(None, names):
         path = tree / name
         try:

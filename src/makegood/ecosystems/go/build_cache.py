@@ -12,7 +12,7 @@ _BUILD = """
 wanted=$(go list -e -deps -test -f '{{if .Standard}}{{.ImportPath}}{{end}}' ./... | grep -x '[a-z][a-z0-9_./]*')
 cd "$TMPDIR" && [ -n "$wanted" ] && go build $wanted
 """
-_BORROW = """
+_LINK_CACHE = """
 export GOCACHE="$TMPDIR/go-cache"
 cp -Rs "$1" "$GOCACHE" 2>/dev/null
 rm -f "$GOCACHE/trim.txt"
@@ -22,11 +22,11 @@ exec "$@"
 
 
 def with_build_cache(sandbox: Sandbox, cache: Cache, tree: Path, stop: threading.Event) -> Additions:
-    """With what the tree imports of the standard library, compiled. If that fails, commands are only slower."""
+    """Compiles the standard packages that the tree imports into the cache. If that fails, commands are only slower."""
     if "go" not in sandbox.offers or not (tree / "go.mod").is_file():
         return Additions()
     folder = cache.folder("go", lambda _: None)
     command = Command(["sh", "-c", _BUILD], tree, _SECONDS, env={"GOCACHE": str(folder)}, writable=(folder,))
     sandbox.run(command, stop)
     # Each command gets a writable cache of its own, full of links to this one.
-    return Additions(readable=(folder,), wrapper=("sh", "-c", _BORROW, "sh", str(folder)))
+    return Additions(readable=(folder,), wrapper=("sh", "-c", _LINK_CACHE, "sh", str(folder)))

@@ -1,4 +1,4 @@
-"""Go's projects."""
+"""The conventions of Go projects."""
 
 from makegood.ecosystems.ecosystem import Ecosystem
 from makegood.ecosystems.go.build_cache import with_build_cache

@@ -55,7 +55,7 @@ class GoTest(TestRunner):
         return f"go test ./{_folder_of(path)}"
 
     def guard(self, repo: Repo, checkout: str, check: Check, contract: Contract) -> str:
-        """Any test file of a package is built into its checks, and a TestMain runs them."""
+        """Removes new test files and restores any with a TestMain: both are built into the package's checks."""
         if check.origin in ("builder", "project"):
             return checkout
         original, tests = repo.files(contract.commit), (p for p in repo.files(checkout) if p.endswith("_test.go"))
@@ -87,7 +87,7 @@ def _folder_of(path: str) -> str:
 
 
 def _names_in(workspace: CheckWorkspace, path: str) -> list[str]:
-    """From the source, so that a process that ends early or prints nothing cannot shorten the list."""
+    """Reads test names from the source, so that a process that ends early or prints nothing cannot hide any."""
     in_folder = (f"{path}/{file.name}" for file in (workspace.tree / path).glob("*_test.go"))
     sources = (
         workspace.tree / file
@@ -100,7 +100,7 @@ def _names_in(workspace: CheckWorkspace, path: str) -> list[str]:
 def _go_test(
     workspace: CheckWorkspace, argv: list[str], folder: str | None
 ) -> tuple[CheckResult, list[ReportEntry], str]:
-    """The tests that ended, and all that was printed. With no folder, only whole tests count, named by package."""
+    """The result, the tests that ended, and all output. With no folder, it names by package and drops subtests."""
     script = 'report=$1; shift; exec "$@" -json >"$report"'
     env = {"GOWORK": "off"} if folder else {}
     finished = workspace.execute(["sh", "-c", script, "sh", str(workspace.reports / _REPORT), *argv], env)

@@ -1,6 +1,6 @@
-"""`python -I fetch.py COMMAND…` becomes that command, with the operator's registry settings.
+"""`python -I fetch.py COMMAND…` executes that command, with the operator's registry settings.
 
-They come as JSON on stdin, since a command line is for all to see.
+They come as JSON on stdin, since any user can read a command line.
 """
 
 import json

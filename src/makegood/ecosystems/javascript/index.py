@@ -1,4 +1,4 @@
-"""The operator's npm settings, as far as they say how a registry is reached."""
+"""Reads those of the operator's npm settings that say how to reach a registry."""
 
 import os
 import re

@@ -12,7 +12,7 @@ from makegood.ecosystems.package_manager import Resolution
 MODULES = "node_modules"
 NPM_SECTIONS = ("dependencies", "devDependencies")
 NPM_NAME = r"(?:@[A-Za-z0-9][\w.-]*/)?[A-Za-z0-9][\w.-]*"
-# Leaves out every spelling of a URL, a path, a repository and an alias.
+# Rejects every spelling of a URL, a path, a repository and an alias.
 _NPM_RANGE = re.compile(r"(?!\s*\.)(?!.*\.(tgz|tar|tar\.gz)\s*$)[\w.^~<>=|*+ -]*", re.ASCII | re.IGNORECASE)
 _FOLDER = re.compile(rf"{MODULES}/{NPM_NAME}(/{MODULES}/{NPM_NAME})*", re.ASCII)
 _EDGES = ("dependencies", "optionalDependencies", "peerDependencies")

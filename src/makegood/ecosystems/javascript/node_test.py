@@ -75,7 +75,7 @@ def _files_at(workspace: CheckWorkspace, path: str) -> list[str]:
 
 
 def _as_ended(file: str, result: CheckResult, entries: list[ReportEntry]) -> list[ReportEntry]:
-    """In a suite, a file that ends badly fails alone, and the others still count."""
+    """A suite file's entries. If the file exits with an error, it fails alone, and the other files still count."""
     kept = [entry for entry in entries if entry.event != "end"]
     if result.exit_code and not only(entries, "failed"):
         kept.append(ReportEntry(event="failed", name=file, summary=f"it exited with {result.exit_code}"))

@@ -80,7 +80,7 @@ class Npm(PackageManager):
         _link_modules(folder, tree)
         if not folder:
             return Additions()
-        # After the sandbox's own programs, so that no package stands in for a runner.
+        # After the sandbox's own programs, so that no package can replace a runner.
         return Additions(path_after=(folder / MODULES / ".bin",), readable=(folder,), shown_as={folder: "."})
 
     def platform(self) -> object:
@@ -138,7 +138,7 @@ class Npm(PackageManager):
 
 
 def _link_modules(installed: Path | None, tree: Path) -> None:
-    """ES modules are found only in node_modules. It is a real folder of links, as tools keep their caches in it."""
+    """Links each package into node_modules, where ES modules must be. It is a real folder, as tools cache in it."""
     folder = tree / MODULES
     mark = folder / _LINKED
     ours = not folder.is_symlink() and mark.is_symlink()

@@ -26,7 +26,7 @@ class BrowserTests(Pytest):
     )
     if_no_test = "Write functions named test_… that take `page` and `base_url`."
     sample = Sample({"tests/test_it.py": _SAMPLE}, path="tests/test_it.py", start="python3 -m http.server $PORT")
-    detect = TestRunner.detect  # a project's own browser tests are pytest's
+    detect = TestRunner.detect  # never detected: the pytest runner runs a project's own browser tests
 
     def run(self, workspace: CheckWorkspace, tests: Tests) -> RunnerReport:
         if not tests.check_run.start:

@@ -1,4 +1,4 @@
-"""Writing a package into the file where the project's people would look for it."""
+"""Declares a Python package in the file where the project's developers would look for it."""
 
 import re
 from contextlib import suppress
@@ -61,7 +61,7 @@ def _in_pyproject(text: str, requirement: Requirement, dev: bool) -> str:
 
 
 def _restated(line: str, requirement: Requirement) -> str | None:
-    """If the line names the package: with the new range, and with the extras and the marker that others rely on."""
+    """The line with the new range, keeping its extras and marker. None if it does not name this package."""
     with suppress(Unavailable):
         if (known := python_requirement(line.strip())) and known.name == requirement.name:
             marker = ParsedRequirement(line.strip()).marker

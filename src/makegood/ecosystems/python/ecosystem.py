@@ -1,4 +1,4 @@
-"""Python's projects."""
+"""The conventions of Python projects."""
 
 from pathlib import Path
 
@@ -12,14 +12,14 @@ CONFTEST = r"(^|/)conftest\.py$"
 
 
 def _import_path(tree: Path) -> dict[str, str]:
-    """The project is not installed, so code under src/ is found by the environment."""
+    """Puts src/ on PYTHONPATH, since the project is not installed."""
     return {"PYTHONPATH": str(tree.resolve() / "src")} if (tree / "src").is_dir() else {}
 
 
 ECOSYSTEM = Ecosystem(
     language=Language(
         "python",
-        # Its own module serves for SQLite.
+        # Python's sqlite3 module meets a need for SQLite.
         aliases="py|python3|cpython|pytest|unittest|sqlite|sqlite3|stdlib|python standard library",
         system_packages=("python3", "python3", "python", "python3", "python3"),
         on_macos="python",

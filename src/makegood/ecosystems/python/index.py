@@ -1,4 +1,4 @@
-"""The operator's pip settings, as the variables that tell uv the same."""
+"""Translates the operator's pip settings into environment variables for uv."""
 
 import configparser
 import netrc
@@ -54,7 +54,7 @@ def _pip_files() -> list[str]:
 
 
 def _with_login(match: re.Match[str]) -> str:
-    """pip would read ~/.netrc, which may hold more than its own logins."""
+    """Adds the host's login from ~/.netrc to the URL. The file is not passed on, since it may hold other logins."""
     url = urlsplit(match[0])
     with suppress(OSError, netrc.NetrcParseError):
         if not url.username and (login := netrc.netrc(os.environ.get("NETRC")).hosts.get(url.hostname or "")):

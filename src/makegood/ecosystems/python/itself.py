@@ -1,4 +1,4 @@
-"""What installing the project itself would add: its version and its console scripts. Its build is never run."""
+"""Provides what installing the project would add, its version and console scripts, without running its build."""
 
 import os
 import re
@@ -31,7 +31,7 @@ class Itself:
 
 
 def write_version_file(sandbox: Sandbox, itself: Itself, tree: Path, stop: threading.Event) -> None:
-    """As setuptools-scm or hatch-vcs would. From inside the sandbox, since its folder could be a link."""
+    """Writes the file as setuptools-scm or hatch-vcs would, but in the sandbox, since its folder could be a link."""
     if not itself.version_file or os.path.lexists(tree / itself.version_file):
         return
     numbers = tuple(map(int, re.findall(r"\d+", itself.version)[:3]))
@@ -40,7 +40,7 @@ def write_version_file(sandbox: Sandbox, itself: Itself, tree: Path, stop: threa
 
 
 def stand_in(cache: Cache, itself: Itself) -> Path:
-    """A folder with bin/ for PATH, and site/ for the import path."""
+    """A cached folder that imitates the installed project: bin/ for PATH, and site/ for the import path."""
 
     def fill(folder: Path) -> None:
         info = folder / "site" / f"{itself.name.replace('-', '_')}-{itself.version}.dist-info"

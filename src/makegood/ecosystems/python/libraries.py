@@ -41,7 +41,7 @@ def _playwright() -> list[Path]:
 
 
 def _locate(*names: str) -> list[Path]:
-    """Each one's folder or file, found without importing it."""
+    """The folder or file of each named package, found without importing it."""
     found = []
     for name in names:
         loaded = sys.modules.get(name)
@@ -54,7 +54,7 @@ def _locate(*names: str) -> list[Path]:
 
 
 def _compile_once(packages: list[Path]) -> None:
-    """Some installers leave no bytecode, and none can be written from inside, so every start would be slow."""
+    """Writes bytecode if the installer left none. The sandbox cannot write it, so every start would be slow."""
     folders = {package.name: package for package in packages}
     samples = [folders[name] / file for name, file in _SAMPLES.items() if name in folders]
     if all(Path(importlib.util.cache_from_source(str(sample))).exists() for sample in samples):

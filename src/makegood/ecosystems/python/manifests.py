@@ -94,7 +94,7 @@ class _Reader:
         self._package(name, about, needs, lists.get("options.extras_require", {}), scripts)
 
     def setup_py(self, name: str) -> None:
-        """Only what is written out, in the call or in a variable that it names."""
+        """Reads only literal values, given in the `setup()` call or in a variable that it names."""
         nodes = list(ast.walk(ast.parse(self._files.text(name))))
         named = {ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
         calls = [node for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("setup")]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from makegood.git.conventions import MergeLines
 
 _LISTS = re.compile(r"(requirements[^/]*|requirements/[^/]+)\.txt|pyproject\.toml")
-# In the style of diff3, with nothing in the base.
+# A conflict in the style of diff3 whose base is empty: both sides only added lines.
 _BOTH_ADDED = re.compile(
     rb"^<{7} trunk\r?\n((?:(?!\|{7}).*\n)*)\|{7} base\r?\n={7}\r?\n((?:.*\n)*?)>{7} yours\r?\n", re.M
 )
@@ -18,7 +18,7 @@ def merge_lists(path: str, sides: Sequence[bytes], merge_lines: MergeLines) -> b
 
 
 def _a_line_each(text: bytes) -> bytes:
-    """pyproject.toml's dependencies, laid out as an addition leaves them."""
+    """Puts each of pyproject.toml's dependencies on its own line, as adding a package does."""
 
     def spread(array: re.Match[bytes]) -> bytes:
         return b"dependencies = [\n%b]" % b"".join(b"    %b,\n" % item for item in re.findall(rb'"[^"]*"', array[1]))
@@ -27,7 +27,7 @@ def _a_line_each(text: bytes) -> bytes:
 
 
 def _both_additions(marked: bytes) -> bytes | None:
-    """None if a conflict is left, as when the sides ask for two versions of one package."""
+    """Keeps both sides' additions. None if a conflict is left, as when they ask for two versions of one package."""
 
     def both(hunk: re.Match[bytes]) -> bytes:
         ours, theirs = hunk[1].splitlines(keepends=True), hunk[2].splitlines(keepends=True)

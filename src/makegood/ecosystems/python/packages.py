@@ -65,7 +65,7 @@ class PythonPackages(PackageManager):
 
     @staticmethod
     def pinned(requirement: Requirement, version: str, file: str) -> Requirement:
-        # Others install a package beside their own, so pyproject.toml gets a floor unless a range was asked for.
+        # Others install a package beside their own, so pyproject.toml gets `>=` unless a range was asked for.
         floor = file == "pyproject.toml" and not requirement.range and "+" not in version
         return replace(requirement, range=f"{'>=' if floor else '=='}{version}")
 
@@ -117,7 +117,7 @@ class PythonPackages(PackageManager):
         return replace(additions, path_after=(own / "bin",), env=env, readable=(folder, own))
 
     def _resolve(self, requirements: list[str], preferred: Mapping[str, str], work: Path) -> list[dict[str, Any]]:
-        """As the packages of a pylock.toml. Where uv finds no wheel, one is built, and it is asked again."""
+        """Resolves to the packages of a pylock.toml. Where uv finds no wheel, one is built, and uv is run again."""
         for _ in range(_MOST_BUILDS):
             finished, packages = self._lock(requirements, preferred, work, "--no-build")
             if finished.exit_code == 0:
@@ -143,14 +143,14 @@ class PythonPackages(PackageManager):
             f'lock-version = "1.0"\ncreated-by = "uv"\n{earlier or "packages = []"}'
         )
         argv = self._uv("pip", "compile", "wanted.txt", option, "--find-links=built", "--output-file", lock.name)
-        # Like pip, take the best version of any index. That way passes over a refused login, and uv's own tells of it.
+        # Like pip, take the best version of any index. That hides a refused login, which uv's default reports.
         finished = self.online([*argv, "--index-strategy=unsafe-best-match"], work, [_uv_program()])
         if _missing(finished) and _NO_ANSWER.search((strict := self.online(argv, work, [_uv_program()])).stdout):
             finished = strict
         return finished, tomllib.loads(lock.read_text()).get("packages", []) if finished.exit_code == 0 else []
 
     def _download(self, archives: list[dict[str, Any]], work: Path) -> list[Path]:
-        """Files as a pylock.toml lists them, into a new folder. uv has no command for that."""
+        """Downloads files that a pylock.toml lists into a new folder. uv has no command for that."""
         folder = Path(tempfile.mkdtemp(dir=work))
         (work / "archives.json").write_text(json.dumps(archives, default=str))
         argv = [self.sandbox.python, "-I", "-S", str(_INSIDE / "download.py"), "archives.json", str(folder)]
@@ -175,7 +175,7 @@ class PythonPackages(PackageManager):
             if not (late := [need for need in _missing(finished) if need not in needs]):
                 break
             needs = [*needs, *late]
-        # It may have left anything here, and only its own wheel is taken.
+        # The build may have left anything here, and only its own wheel is taken.
         pattern = re.compile(re.sub(r"[-_.]+", "[_.]+", name) + r"-[^/]+\.whl", re.IGNORECASE)
         built = [path for path in out.iterdir() if pattern.fullmatch(path.name) and not path.is_symlink()]
         if finished.exit_code != 0 or len(built) != 1 or not built[0].is_file():
@@ -202,7 +202,7 @@ class PythonPackages(PackageManager):
         )
 
     def _lay_out(self, folder: Path) -> None:
-        """A virtual environment, on the very path of the interpreter that the sandbox shows."""
+        """Creates a virtual environment that links to the exact path of the sandbox's interpreter."""
         python = Path(self.sandbox.python)
         (folder / SITE).mkdir(parents=True)
         (folder / "bin").mkdir()
@@ -232,7 +232,7 @@ def _missing(finished: Finished) -> list[str]:
 
 
 def _build_needs(archive: Path) -> list[str]:
-    """What its pyproject.toml asks for. The archive is only read."""
+    """The build requirements in the archive's pyproject.toml. Nothing in the archive is run."""
     try:
         if zipfile.is_zipfile(archive):
             [file] = [top / "pyproject.toml" for top in zipfile.Path(archive).iterdir()]

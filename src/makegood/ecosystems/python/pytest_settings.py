@@ -1,4 +1,4 @@
-"""An existing project's own way of running pytest, held as it was before the work."""
+"""Keeps an existing project's pytest settings and conftest.py files as they were before the work."""
 
 import re
 
@@ -42,6 +42,6 @@ def with_settings(repo: Repo, checkout: str, source: str) -> str:
 
 
 def with_conftests(repo: Repo, checkout: str, source: str) -> str:
-    """Exactly those of `source`."""
+    """Returns `checkout` with exactly the conftest.py files of `source`."""
     conftests = [path for path in {*repo.files(checkout), *repo.files(source)} if re.search(CONFTEST, path)]
     return repo.overlay(checkout, source, conftests) if conftests else checkout

@@ -12,7 +12,7 @@ _PYTHON_RANGE = re.compile(r"[\w.<>=!~*+,-]*", re.ASCII)
 
 
 def python_requirement(text: str) -> Requirement | None:
-    """None if its marker leaves this machine out."""
+    """Parses a requirement, or raises Unavailable. None if its marker excludes this machine."""
     try:
         parsed = ParsedRequirement(text)
         applies = not parsed.marker or parsed.marker.evaluate({"extra": ""})

@@ -44,7 +44,7 @@ class PythonRunner(TestRunner):
         return repo.with_files(checkout, dict.fromkeys(others))
 
     def files_of_suite(self, tests: Tests) -> list[str]:
-        """If it is empty, the runner finds them."""
+        """The test files to give the script. If there are none, the script finds the tests itself."""
         return list(tests.check_run.check.only)
 
     def run(self, workspace: CheckWorkspace, tests: Tests) -> RunnerReport:

@@ -1,4 +1,4 @@
-"""Rust's projects."""
+"""The conventions of Rust projects."""
 
 from makegood.ecosystems.ecosystem import Ecosystem
 from makegood.sandbox.needs import Language

@@ -1,4 +1,4 @@
-"""Starts and stops the project's start command. What it prints is our own output."""
+"""Starts and stops the project's start command. Its output goes to this process's stdout and stderr."""
 
 import contextlib
 import os
@@ -70,7 +70,7 @@ class App:
         )
 
     def _alive(self) -> bool:
-        """The command may have left a server running in the background."""
+        """Whether any process of the command's group still runs: it may have left a server in the background."""
         return self.exit_code is None or self._signal(0)
 
     def _signal(self, number: int) -> bool:

@@ -24,7 +24,7 @@ def main(script: str, folder: str) -> int:
 
 
 def _add_packages_above(module: str) -> None:
-    """Empty ones: the sandbox shows only the `inside` folders."""
+    """Registers empty parent packages for the module, since the sandbox shows only the `inside` folders."""
     parts = module.split(".")
     for depth in range(len(parts)):
         name = ".".join([PACKAGE, *parts[:depth]])

@@ -31,7 +31,7 @@ def open_browser(task: Task) -> Iterator[Browser]:
 
 
 class Profile:
-    """A browser context, and the troubles of its pages."""
+    """A browser context, and its pages' console errors and failed requests."""
 
     def __init__(self, browser: Browser, origin: str) -> None:
         self._origin = origin
@@ -73,7 +73,7 @@ def _is_favicon(url: str) -> bool:
 
 
 def visible_text(page: Page) -> str:
-    """Through a locator, which gives up on a page whose script never ends."""
+    """Reads the page's text through a locator, which times out on a page whose script never ends."""
     return str(page.locator(":root").evaluate("root => root.innerText ?? root.textContent"))
 
 

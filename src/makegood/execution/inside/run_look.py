@@ -45,7 +45,7 @@ def main(task: Task) -> int:
 
 @contextmanager
 def _without_access_log() -> Iterator[None]:
-    """What is printed meanwhile is shown to a model, which would pay for those lines and lose the app's errors."""
+    """Drops successful requests' log lines. A model reads the output, and they cost tokens and crowd out errors."""
     reading, writing = os.pipe()
     streams = (sys.stdout.fileno(), sys.stderr.fileno())
     real = os.dup(streams[0])

@@ -1,4 +1,4 @@
-"""Keeps the app up, and joins it to each connection that the host hands in over one unix socket."""
+"""Keeps the app running, and forwards to it each connection that the host passes in over one unix socket."""
 
 import contextlib
 import os
@@ -10,17 +10,17 @@ from .app import App, AppFailure
 from .splice import splice
 from .task import Task
 
-DOOR = "MAKEGOOD_DOOR"  # the socket's descriptor
+DOOR = "MAKEGOOD_DOOR"  # the environment variable that holds that socket's descriptor
 _POLL_SECONDS = 0.2
 
 
 def main(task: Task) -> int:
-    door = socket.socket(fileno=int(os.environ.pop(DOOR)))
+    host_socket = socket.socket(fileno=int(os.environ.pop(DOOR)))
     app = App(task)
     try:
         app.wait_until_up()
-        door.sendall(b"+")
-        _serve(door, app)
+        host_socket.sendall(b"+")
+        _serve(host_socket, app)
     except AppFailure as failure:
         print(failure)
         return 1
@@ -29,13 +29,13 @@ def main(task: Task) -> int:
     return 0
 
 
-def _serve(door: socket.socket, app: App) -> None:
-    """Until the host closes the door."""
+def _serve(host_socket: socket.socket, app: App) -> None:
+    """Forwards connections to the app until the host closes the socket."""
     url = urlsplit(app.url)
-    door.settimeout(_POLL_SECONDS)
+    host_socket.settimeout(_POLL_SECONDS)
     while True:
         try:
-            message, descriptors, _, _ = socket.recv_fds(door, 1, 1)
+            message, descriptors, _, _ = socket.recv_fds(host_socket, 1, 1)
         except TimeoutError:
             if app.exit_code is not None and not app.listens_within(0):
                 raise AppFailure(f"The app exited with {app.exit_code}.") from None

@@ -1,4 +1,4 @@
-"""Sees whether the start command comes up."""
+"""Checks that the start command brings the app up."""
 
 from .app import App, AppFailure
 from .site_check import check_site

@@ -1,4 +1,4 @@
-"""`python -I services.py SECONDS SERVICES COMMAND…` starts each service, waits for it, and becomes the command.
+"""`python -I services.py SECONDS SERVICES COMMAND…` starts each service, waits for it, and executes the command.
 
 Nothing here stops a service: the sandbox ends whatever a command leaves.
 """

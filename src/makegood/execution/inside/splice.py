@@ -1,4 +1,4 @@
-"""Copies bytes both ways between two sockets. A preview does so on each side of the sandbox's wall."""
+"""Copies bytes both ways between two sockets. A preview does so both inside and outside the sandbox."""
 
 import contextlib
 import socket
@@ -6,7 +6,7 @@ import threading
 
 
 def splice(client: socket.socket, server: socket.socket) -> None:
-    """Returns when the server has no more to say."""
+    """Returns when the server has stopped sending."""
     sending = threading.Thread(target=_copy, args=(client, server, socket.SHUT_WR), daemon=True)
     sending.start()
     _copy(server, client, socket.SHUT_RDWR)

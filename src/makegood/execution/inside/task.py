@@ -29,9 +29,9 @@ class Task:
     wait_seconds: float = 0  # for the app to listen
     steps: list[str] = field(default_factory=list)
     native: bool = False  # with the project's own settings and plugins
-    suite: bool = False  # the project's own tests, and no check of a criterion
-    files: list[str] = field(default_factory=list)  # of a suite; none means whatever the runner finds
-    left_out: list[str] = field(default_factory=list)  # of a suite: files that it must not run
+    suite: bool = False  # the project's own tests, rather than a criterion's check
+    files: list[str] = field(default_factory=list)  # a suite's test files; if empty, the runner finds them
+    left_out: list[str] = field(default_factory=list)  # test files that a suite must not run
 
     def write(self) -> None:
         Path(self.folder, _TASK).write_text(json.dumps(asdict(self)))
@@ -49,6 +49,6 @@ class Task:
     ) -> None:
         """Append a line at once, so that a hard exit cannot take back a failure."""
         entry = {"event": event, "name": name, "summary": summary[:1000], "detail": detail[:20_000], "fault": fault}
-        # Tests mock `open` and `Path`; FileIO is out of their way.
+        # Tests mock `open` and `Path`; FileIO is not affected by that.
         with FileIO(f"{self.folder}/{REPORT}", "a") as file:
             file.write(json.dumps(entry).encode() + b"\n")

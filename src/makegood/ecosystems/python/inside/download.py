@@ -26,7 +26,7 @@ def main(listed: str, folder: str) -> None:
 
 
 def _request(url: str) -> urllib.request.Request:
-    """With the login of the registry on that host, which a redirect does not take along."""
+    """A request with the login of the registry on that host. The login is not sent on after a redirect."""
     parts = urlsplit(url)
     host = parts.netloc.rpartition("@")[2]
     request = urllib.request.Request(parts._replace(netloc=host).geturl())

@@ -20,9 +20,9 @@ def report_failure(task: Task, name: str, error: BaseException) -> None:
 
 def report_skip(task: Task, name: str, why: str, error: BaseException | None) -> None:
     frames = _frames(task, error) if error else []
-    # A suite has no files of its own to tell by, and its baseline notices a test that begins to skip.
+    # A suite has no `own` paths to tell tests from code, but a newly skipped test is caught by the baseline.
     if error and frames and not task.suite and not _is_own(task, frames[-1].filename):
-        report_failure(task, name, error)  # the code under test cannot excuse itself
+        report_failure(task, name, error)  # a skip that the code under test raised is a failure
     else:
         task.report("skipped", name, why)
 
@@ -75,5 +75,5 @@ def _fault(task: Task, error: BaseException) -> Fault | None:
 
 
 def _imports_star(filename: str) -> bool:
-    """If so, an unknown name may be one that the project has yet to define."""
+    """Whether the file has `import *`. If so, an unknown name may be one that the project has yet to define."""
     return any(" import *" in line for line in linecache.getlines(filename))

@@ -15,7 +15,7 @@ RESERVED = sys.stdlib_module_names | _RUNNER | _OPTIONAL
 
 
 class _Guard:
-    """Decides ahead of `sys.path`, which test files are fond of changing."""
+    """Finds reserved modules and the test's helpers before `sys.path` is searched, since tests often change it."""
 
     def __init__(self, test: Path, folder: Path) -> None:
         self._trusted = list(sys.path)

@@ -9,7 +9,7 @@ SOURCES = "MAKEGOOD_SOURCES"
 
 
 def extend() -> None:
-    """With the sandbox's own pytest, last; and the project itself, as if it were installed in place."""
+    """Adds to `sys.path` the sandbox's own pytest, last, and the project, as if it were installed in place."""
     if (libraries := site.getusersitepackages()) not in sys.path:
         sys.path.append(libraries)
     if not sys.flags.isolated:

@@ -1,4 +1,4 @@
-"""Runs tests through `manage.py test`, which sets up the databases. Only its last step, running them, is ours."""
+"""Runs tests through `manage.py test`, which sets up the databases. makegood replaces only the step that runs them."""
 
 import os
 import runpy

@@ -1,4 +1,4 @@
-"""Runs a pytest file or folder. Unless the check is native, it has no configuration but ours."""
+"""Runs a pytest file or folder. The project's own settings apply only if the check is `native`."""
 
 import os
 import sys
