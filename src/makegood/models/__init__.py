@@ -1,4 +1,4 @@
-"""The one way to a model. A provider's SDK is imported when its first call is made."""
+"""Makes every call to a model. A provider's SDK is imported when its first call is made."""
 
 from makegood.models.asking import Answer, CallRecorder, NoTools, OutOfTime, Overflow, Source
 from makegood.models.budget import Budget

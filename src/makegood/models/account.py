@@ -1,4 +1,4 @@
-"""All that one request tells its witness and costs the budget."""
+"""Reports one request's reply, faults and waits to its recorder, and charges its cost to the budget."""
 
 import math
 
@@ -34,7 +34,7 @@ class Account:
         self.recorder.absorbed(mechanism, self._scrubber.evidence(evidence, 400))
 
     def dearest_usd(self, model: str, reply_tokens: int) -> float:
-        """As if nothing were in the cache, and all of it were written there."""
+        """The most that the call can cost: no input is read from the prompt cache, and all is written to it."""
         return estimate_usd(model, self._models, self.tokens, 0, reply_tokens, self.tokens) or 0
 
     def waste(self, model: str, draft: Draft, counts: Counts) -> Usage:

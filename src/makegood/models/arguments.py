@@ -1,4 +1,4 @@
-"""Reading a call's arguments as its tool's schema means them. A string that should be a string is never touched."""
+"""Parses a call's arguments and fits them to its tool's schema. A string that the schema allows is never changed."""
 
 import json
 from typing import Any, NoReturn
@@ -60,7 +60,7 @@ def _fit(value: Any, schema: Any, root: Schema) -> Any:
     if "number" in allowed:
         allowed.add("integer")
     if not options or not all(map(_kinds, options)):
-        allowed.add("string")  # anything goes, so a string may be meant
+        allowed.add("string")  # the schema allows any type, so a string may be meant
     if isinstance(value, str) and "string" not in allowed:
         decoded = _decoded(value)
         if _kind(decoded) in allowed or (isinstance(decoded, dict) and "array" in allowed):
@@ -86,7 +86,7 @@ def _decoded(text: str) -> Any:
 
 
 def _is_lone_item(value: Any) -> bool:
-    # Text that holds commas or lines may be a list of its own; the tool's refusal asks which.
+    # Text with commas or line breaks may be several items, so it is not wrapped, and the tool refuses it.
     return isinstance(value, dict) or (isinstance(value, str) and bool(value) and not set(value) & set("[{,\n"))
 
 

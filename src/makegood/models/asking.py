@@ -1,4 +1,4 @@
-"""What passes between a job and the gateway."""
+"""The types and exceptions that pass between a job and the gateway."""
 
 import threading
 from dataclasses import dataclass
@@ -8,19 +8,19 @@ from makegood.core.messages import Reply, Request, Usage
 
 
 class CallRecorder(Protocol):
-    """The job's pen in the ledger. It is only ever called on the job's own thread."""
+    """Records a job's model calls in the ledger. It is only ever called on the job's own thread."""
 
     def replied(self, reply: Reply, usage: Usage) -> None:
         """Called once, before `ask` returns and before the budget's reservation is released."""
 
     def wasted(self, usage: Usage) -> None:
-        """Billed, but of no use to the job."""
+        """Records usage that was billed but gave the job no reply."""
 
     def absorbed(self, mechanism: str, evidence: str) -> None:
-        """A fault was repaired or retried."""
+        """Records a fault that was repaired or retried."""
 
     def waiting(self, text: str) -> None:
-        """For the operator; empty when the wait is over."""
+        """Tells the operator what the job is waiting for. Empty text means that the wait is over."""
 
     def image(self, digest: str) -> bytes:
         """The PNG that a message names."""
@@ -48,8 +48,8 @@ class Overflow(Exception):
 
 
 class NoTools(Exception):
-    """The server refused the request for its tools. The job goes on in the compact dialect."""
+    """The server does not accept tools. The job goes on in the compact dialect."""
 
 
 class OutOfTime(Exception):
-    """The job's own seconds ran out during a call that was otherwise healthy."""
+    """The job reached its time limit during a call that was otherwise healthy."""

@@ -29,6 +29,8 @@ class Reservation:
 
 
 class Standing(NamedTuple):
+    """What the run has spent and reserved so far."""
+
     spent: Spend
     seconds: float
     held: Collection[Reservation]  # for calls in flight
@@ -66,7 +68,7 @@ class Budget:
     def reserve(
         self, input_tokens: int, reply_tokens: int, cost: Cost, stop: threading.Event, waiting: Callable[[str], None]
     ) -> Iterator[int]:
-        """Holds room for one call, and gives the longest reply that it may ask for."""
+        """Reserves budget for one call, and yields the most reply tokens that it may ask for."""
         fit = partial(self._fit, input_tokens, reply_tokens, cost)
         reservation = self._hold(fit)
         if reservation is None:
@@ -143,7 +145,7 @@ def _affordable(cost: Cost, usd: float, reply_tokens: int) -> int:
 
 
 def _higher(amount: float, least: int) -> int:
-    """About double, as a round figure."""
+    """About double the amount, as a round figure."""
     doubled = max(2 * amount, least)
     step: int = 10 ** max(0, int(math.log10(doubled)) - 1)
     return math.ceil(doubled / step) * step

@@ -16,11 +16,11 @@ from makegood.models.quirks import Quirks
 from makegood.models.streams import StreamRepair, as_events
 
 CONNECT_SECONDS = 10
-# Many servers close an idle connection after 5 s, and a request that crossed with that would be lost.
+# Many servers close an idle connection after 5 s, and a request sent just as it closed would be lost.
 IDLE_SECONDS = 4
 LONGEST_ERROR_BYTES = 100_000
 LONGEST_LINE_BYTES = 20_000_000
-# OpenAI's SDK adds headers from OpenAI's variables, whichever server it is pointed at. Only these go to another.
+# OpenAI's SDK adds headers from OpenAI's environment variables to every request. Other servers get only these.
 _PLAIN_HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent", "x-makegood-job")
 
 
@@ -28,13 +28,13 @@ def connecting(route: Route) -> dict[str, Any]:
     """httpx's options for this server."""
     # Loading the system's certificates is slow. Plain HTTP needs none, and gets a context that trusts nobody.
     plain = route.url.startswith("http://")
-    # A proxy is for the way out, not for a server next door.
+    # The environment's proxy settings are not used for a server on this machine or a private network.
     return {"verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain else True, "trust_env": not route.local}
 
 
 class Client(httpx2.AsyncClient):
     def __init__(self, route: Route, key: str | None, quirks: Quirks) -> None:
-        # The gateway keeps every other deadline.
+        # The gateway enforces every other deadline.
         timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
         limits = httpx2.Limits(max_connections=None, keepalive_expiry=IDLE_SECONDS)
         super().__init__(timeout=timeout, limits=limits, **connecting(route))
@@ -95,7 +95,7 @@ async def _error_body(response: httpx2.Response) -> str:
 
 
 class _Events(httpx2.AsyncByteStream):
-    """Whatever the body is and whatever it is labelled, well-formed events or a fault."""
+    """Yields well-formed events from a response of any content type, or raises a fault."""
 
     def __init__(self, response: httpx2.Response, exchange: Exchange) -> None:
         self._response = response
@@ -103,7 +103,7 @@ class _Events(httpx2.AsyncByteStream):
         self._exchange = exchange
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        if self._exchange.ended:  # the SDK is back for what follows the end, so that the connection can be used again
+        if self._exchange.ended:  # the SDK reads past the end, so that the connection can be reused
             async for piece in self._pieces:
                 yield piece
             return
@@ -142,7 +142,7 @@ class _Events(httpx2.AsyncByteStream):
                 yield repair.mend(json.dumps(event))
 
     async def _lines(self) -> AsyncIterator[bytes]:
-        """Split as bytes: text has more line breaks than the protocol has, and JSON may hold them."""
+        """Splits bytes, not text: Unicode has line breaks that the protocol does not, and JSON may hold them."""
         pending = bytearray()
         async for piece in self._pieces:
             pending += piece

@@ -1,4 +1,4 @@
-"""What a server says of itself, from which follows how its model is spoken to."""
+"""Detects a server with a small context or no tool support, whose model needs the compact dialect."""
 
 import re
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ def is_refusal_of_tools(fault: Fault) -> bool:
 
 
 def describes_itself_as_small(route: Route, key: str | None) -> bool:
-    """By llama.cpp's /props. Any other server has no such page, and says nothing."""
+    """Reads llama.cpp's /props page. Other servers have no such page, so the answer for them is False."""
     import httpx2
 
     from makegood.models.client import connecting
@@ -33,8 +33,8 @@ def describes_itself_as_small(route: Route, key: str | None) -> bool:
     except (httpx2.HTTPError, ValueError):
         return False
     context = _field(props, "default_generation_settings", "n_ctx")
-    is_cramped = isinstance(context, int) and 0 < context <= SMALL_CONTEXT_TOKENS
-    return is_cramped or _field(props, "chat_template_caps", "supports_tools") is False
+    is_small = isinstance(context, int) and 0 < context <= SMALL_CONTEXT_TOKENS
+    return is_small or _field(props, "chat_template_caps", "supports_tools") is False
 
 
 def _field(value: object, *path: str) -> object:

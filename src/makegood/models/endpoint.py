@@ -1,4 +1,4 @@
-"""One model on one server, and one streamed call to it."""
+"""Makes streamed calls to one model on one server."""
 
 import time
 from collections.abc import Callable, Coroutine
@@ -37,7 +37,7 @@ class Endpoint:
         self.slow = route.local or any(profile.get(flag) for flag in _THINKS)
 
     def call(self, request: Request, image: Callable[[str], bytes], exchange: Exchange) -> Coroutine[None, None, None]:
-        """Converts on the caller's thread, where images can be read. The rest is for the event loop."""
+        """Converts the request on the caller's thread, which can read images. Returns the event loop's work."""
         blind, forgetful = (lesson_for(request.job, what) in exchange.learned for what in ("images", "reasoning"))
         request, formed = self._formed(request, exchange.learned)
         messages = wire.to_messages(request.messages, self.route, None if blind else image, with_thinking=not forgetful)
@@ -48,7 +48,7 @@ class Endpoint:
         return self._stream(messages, settings, wire.to_parameters(request), exchange)
 
     def _formed(self, request: Request, refused: frozenset[str]) -> tuple[Request, dict[str, Any]]:
-        """The request with its prefill, and the settings for the rest of its form."""
+        """The request with its prefill added, and the settings for its sampling and JSON schema."""
         if not (form := request.form):
             return request, {}
         settings: dict[str, Any] = {}
@@ -102,7 +102,7 @@ class Endpoint:
 
 def _counts(response: ModelResponse) -> Counts:
     usage = response.usage
-    # Until the end, Anthropic's count of output is that of its first token.
+    # Until the stream ends, Anthropic's output count covers only the first token.
     output = usage.output_tokens if response.finish_reason else 0
     counts = (usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens, output)
     return Counts(*(max(0, count) for count in counts))
@@ -132,7 +132,7 @@ def _fault(error: Exception, exchange: Exchange) -> Fault:
     if not exchange.sent:
         if isinstance(error, ModelRequestRejectedError | UserError):
             return Fault("refused", "cannot take this request", str(error), body=str(error).lower())
-        raise error  # no server had a part in it, so the bug is ours
+        raise error  # nothing was sent, so the bug is ours
     if isinstance(error, ModelEmptyResponseError):
         return Fault("empty_stream", "sent an empty stream")
     return Fault("cut_stream" if exchange.started else "unreadable_reply", "sent a reply that cannot be read", detail)

@@ -1,4 +1,4 @@
-"""One request to one server: written by the event loop, and watched from the job's thread."""
+"""The state of one request to one server. The event loop writes it, and the job's thread watches it."""
 
 import time
 from contextvars import ContextVar
@@ -11,7 +11,7 @@ from makegood.models.repair import Draft
 
 @dataclass(frozen=True)
 class Counts:
-    """As the server reported them; 0 where it did not."""
+    """Token counts as the server reported them; 0 where it did not."""
 
     input: int = 0
     cached: int = 0
@@ -30,7 +30,7 @@ class Exchange:
     fault: Fault | None = None  # seen in the raw bytes, which say more than an SDK's exception does
     finished: bool = False  # the server said why the reply ended
     ended: bool = False  # the stream said that it was over
-    draft: Draft = field(default_factory=Draft)  # so far, if the stream broke
+    draft: Draft = field(default_factory=Draft)  # the reply, or what came of it before the stream broke
     counts: Counts = field(default_factory=Counts)
     # `reasoning_details`, which pydantic-ai carries only for OpenRouter by name: this reply's, and earlier
     # replies' by their first call's id.
@@ -46,5 +46,5 @@ class Exchange:
         return parse(self.sent) or {}
 
 
-# An SDK stands between the call and its HTTP client, and passes nothing of ours from one to the other.
+# How the HTTP client finds the call's exchange, since the SDK between them passes nothing of ours along.
 current: ContextVar[Exchange] = ContextVar("exchange")

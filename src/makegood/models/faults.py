@@ -1,4 +1,4 @@
-"""What a failed call means. Servers disagree on statuses and codes, so their words are read too."""
+"""Classifies failed calls. Servers disagree on statuses and codes, so the error's text is read too."""
 
 import json
 import re
@@ -14,7 +14,7 @@ Kind = Literal[
     "unknown_model",
     "refused",
     "endless",
-    # The rest may pass, and are retried. Their names are the mechanisms of absorbed faults.
+    # The rest may be temporary, and are retried. Each name is also the mechanism that the fault is recorded under.
     "rate_limit",
     "server_error",
     "unreachable",

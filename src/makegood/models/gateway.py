@@ -1,4 +1,4 @@
-"""Every model call passes here, and is reserved for, retried, repaired, metered and recorded."""
+"""Every model call passes through the gateway, which reserves its budget and retries, repairs and records it."""
 
 import itertools
 import math
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 FIRST_TOKEN_SECONDS = 60
 SLOW_FIRST_TOKEN_SECONDS = 300
 PROBE_REPLY_TOKENS = 16
-# An address that takes no connection at the start is more likely mistyped than down.
+# An address that refuses connections at the start is more likely mistyped than down.
 PROBE_CONNECTIONS = 5
 
 
@@ -98,7 +98,7 @@ class Gateway:
         return self._answer(request.model_copy(update={"messages": messages}), model, recorder, seconds, probe=False)
 
     def probe(self, model: str, recorder: CallRecorder) -> None:
-        """Health comes from a real call. Raises Halt."""
+        """Checks that the model answers, by making a small real call. Raises Halt."""
         if model not in self._sources:
             job = f"probe/root/{next(self._probes)}"
             request = Request(job=job, turn=0, system="", messages=(Prompt(text="Say ok."),))
@@ -162,18 +162,18 @@ class Gateway:
 
     def _from_source(self, ask: _Ask, model: str) -> tuple[Reply, Usage]:
         account = ask.account
-        if ask.probe:  # as a fallback, it is always there
+        if ask.probe:  # a source that is the fallback is always available, so it is not asked
             return Reply(), Usage(model=model, input_tokens=0, output_tokens=0)
         with self._reserve(ask, model):
             account.show("")
             try:
                 draft = Draft.of(self._sources[model].answer(account.request, account.recorder, self._stop))
             finally:
-                account.recorder.waiting("")  # a source says what it waits for, and leaves the ending to us
+                account.recorder.waiting("")  # a source reports its wait, but does not clear it
             return account.record(model, draft, Counts(cached=self._prefixes.repeated_tokens(account.request)))
 
     def _from_server(self, ask: _Ask, model: str) -> tuple[Reply, Usage] | None:
-        """One attempt. None means that another is worth making."""
+        """Makes one attempt. None means that another is worth making."""
         account, queued = ask.account, time.monotonic()
         if ask.seconds <= 0:
             raise OutOfTime
@@ -185,7 +185,7 @@ class Gateway:
             ask.outage.excuse(exchange.began - queued)
             try:
                 work = endpoint.call(account.request, account.recorder.image, exchange)
-                streamer.run(work, exchange, self._patience(ask, endpoint), self._stopped)
+                streamer.run(work, exchange, self._deadlines(ask, endpoint), self._stopped)
                 check_fit(account.request, account.tokens, exchange, endpoint.route, self.window(model))
             except (Fault, OutOfTime, Interrupted) as error:
                 if exchange.started or exchange.counts.input:
@@ -217,7 +217,7 @@ class Gateway:
             return self._endpoints[model], self._streamer
 
     def _route(self, model: str) -> tuple[Route, str | None]:
-        """With its key. Called under the lock, since it starts a local model's engine."""
+        """The model's route and key. Called under the lock, since it starts a local model's engine."""
         if not is_local(model, self._models):
             route = find_route(model, self._models, self._environ)
             return route, route.key(self._environ)
@@ -225,7 +225,7 @@ class Gateway:
             self._engines[model] = Engine(model, self._stopped)
         return Route(model, COMPATIBLE, LOCAL, self._engines[model].url), self._engines[model].key
 
-    def _patience(self, ask: _Ask, endpoint: "Endpoint") -> Deadlines:
+    def _deadlines(self, ask: _Ask, endpoint: "Endpoint") -> Deadlines:
         usual = self._bounds.first_token_seconds or (SLOW_FIRST_TOKEN_SECONDS if endpoint.slow else FIRST_TOKEN_SECONDS)
         left = ask.outage.patience_seconds(endpoint.route.name)
         # A stream that has begun is not held to what little may be left of the outage's time,

@@ -1,4 +1,4 @@
-"""The sentences with which a provider stops a run."""
+"""Builds the stop messages for a provider's refusals and outages."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""Every turn sends the whole history, so what is worked out from a message is kept for as long as the message is."""
+"""Caches what is computed from a message for as long as the message lives, since every turn sends all of them."""
 
 import weakref
 from collections.abc import Callable
@@ -10,7 +10,7 @@ P = ParamSpec("P")
 
 
 def remembered(work: Callable[Concatenate[K, P], V]) -> Callable[Concatenate[K, P], V]:
-    """The latest result for each first argument, which must not change. Hashing it would cost as much as the work."""
+    """Caches the last result for each immutable first argument, by identity: hashing would cost as much as the work."""
     results: dict[int, tuple[Any, V, Any]] = {}
 
     def recall(value: K, /, *others: P.args, **named: P.kwargs) -> V:

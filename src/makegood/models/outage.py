@@ -1,4 +1,4 @@
-"""Which model to try next while servers fail, when to try it, and when to stop trying."""
+"""Decides which model to try next while servers fail, when to try it, and when to stop trying."""
 
 import random
 import threading
@@ -12,17 +12,17 @@ from makegood.models.faults import Fault, Kind
 FAILURES_TO_OPEN = 3
 FIRST_DELAY_SECONDS = 0.5
 LONGEST_DELAY_SECONDS = 30
-# While the fallback serves, one job this often finds out whether its own model is back.
+# While the fallback is in use, one job tries its own model this often, to see whether it is back.
 TRIAL_SECONDS = 60
 
 
 class Circuit:
-    """What all jobs know of one model's health."""
+    """A circuit breaker for one model, shared by all jobs."""
 
     def __init__(self) -> None:
         self.failures = 0
         self.ready_at = 0.0
-        self.trouble = ""  # the latest, as the start of a sentence
+        self.trouble = ""  # the latest failure, worded as the start of a sentence
         self._failed_at = 0.0
         self._tried_at = 0.0
         self._lock = threading.Lock()
@@ -34,7 +34,7 @@ class Circuit:
     def failed(self, began: float, delay_seconds: float, *, told: bool) -> None:
         with self._lock:
             now = time.monotonic()
-            if began >= self._failed_at:  # calls that were in flight together failed together
+            if began >= self._failed_at:  # calls that were in flight together count as one failure
                 self.failures += 1
                 self._failed_at = self._tried_at = now
             if told or self.open:
@@ -80,13 +80,13 @@ class Outage:
         return "; ".join(self._told.values()) or self._circuits[self.model].trouble
 
     def excuse(self, seconds: float) -> None:
-        """Time in the budget's queue, or spent loading an SDK, is not the server's."""
+        """Leaves out of the outage the time spent waiting for the budget or loading an SDK."""
         if self.began is not None:
             self.began += seconds
 
     def failed(self, model: str, fault: Fault, told: str, exchange: Exchange) -> None:
         if self.began is None:
-            self.began = exchange.heard_at  # a long reply that broke at its end was no outage until then
+            self.began = exchange.heard_at  # the outage starts when the server went silent, not when the call began
         self.failures[model] += 1
         self.latest[model] = fault.kind
         self._told[model] = told + (f" and asks for {fault.retry_seconds:,.0f} s" if fault.retry_seconds >= 1 else "")
@@ -97,7 +97,7 @@ class Outage:
         circuit.failed(exchange.began, delay, told=fault.retry_seconds > 0)
 
     def patience_seconds(self, model: str) -> float:
-        """The fallback is left half of the time, however slowly the first model fails."""
+        """The seconds left to try this model. With a fallback, the first model gets only half of the time."""
         share = 0.5 if self.fallback and model == self.model and not self.failures[self.fallback] else 1
         return self._seconds * share - self.lasted_seconds
 

@@ -1,4 +1,4 @@
-"""The signs that a request did not fit, from servers that answer 200 all the same."""
+"""Detects a request that did not fit the context window, when the server answers 200 all the same."""
 
 import re
 
@@ -23,7 +23,7 @@ def room_for_reply(window: int, tokens: int) -> int:
 def check_fit(request: Request, tokens: int, exchange: Exchange, route: Route, window: int | None) -> None:
     if _had_no_room(request, exchange, tokens, window):
         raise Fault("overflow", "had no room left to reply")
-    # The hosted providers refuse what does not fit; a server of one's own may drop its front instead.
+    # Hosted providers refuse what does not fit; a self-hosted server may drop the start of the request instead.
     counted = exchange.counts.input
     if (route.redirected or route.local) and _front_was_dropped(request, counted, tokens):
         raise Fault("overflow", f"read {counted:,} of about {tokens:,} tokens", window=counted)

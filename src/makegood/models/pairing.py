@@ -1,4 +1,4 @@
-"""Servers refuse a history in which a call has no result, or a result no call, as a crash or a trim leaves it."""
+"""Repairs a history in which a crash or a trim left a call or a result unpaired, which servers refuse."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ NO_RESULT = "No result was recorded for this call. It may not have run."
 
 
 def mend_history(messages: Sequence[Message]) -> tuple[tuple[Message, ...], list[str]]:
-    """Each reply is followed at once by one result for each of its calls. Also says what was wrong."""
+    """Returns the history with one result for each call straight after its reply, and a list of what was wrong."""
     turns: list[tuple[Reply | None, list[Prompt | Result]]] = [(None, [])]
     for message in messages:
         if isinstance(message, Reply):

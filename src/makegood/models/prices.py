@@ -1,4 +1,4 @@
-"""What tokens cost, from the table that ships in genai-prices. Nothing is fetched."""
+"""Prices tokens from the table that ships in genai-prices. Nothing is fetched."""
 
 from functools import cache
 from typing import TYPE_CHECKING
@@ -17,7 +17,7 @@ def is_priced(name: str, settings: ModelSettings) -> bool:
 
 
 def rough_usd(rough: RoughCost, settings: ModelSettings) -> float | None:
-    # Priced by the thousandth: some models charge more for one very long request, and this is many short ones.
+    # A thousandth is priced and scaled up: some models charge more for a very long request, and a run is many short.
     parts = (rough.input_tokens // 1000, rough.cached_tokens // 1000, rough.output_tokens // 1000)
     usd = estimate_usd(settings.for_role("builder"), settings, *parts)
     return None if usd is None else usd * 1000
@@ -64,7 +64,7 @@ def listed_window(name: str) -> int | None:
 def _listing(name: str) -> "ModelInfo | None":
     provider, model = split_name(name)
     if provider is COMPATIBLE or provider.name == "ollama":
-        return None  # the same name may be any model, at any price, on a server of one's own
+        return None  # on a self-hosted server, a name may be any model at any price
     from genai_prices import Usage, calc_price
 
     try:

@@ -1,4 +1,4 @@
-"""From a model's name to the server that is asked and the key that it is given."""
+"""Resolves a model's name to its server and its API key."""
 
 import ipaddress
 from collections.abc import Mapping

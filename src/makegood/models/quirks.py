@@ -1,4 +1,4 @@
-"""What one server turned out to need, learned from its refusals and applied to every later request."""
+"""Learns from a server's refusals what it needs, and applies that to every later request."""
 
 import re
 import threading
@@ -31,7 +31,7 @@ class Quirks:
         self._lock = threading.Lock()
 
     def learn(self, fault: Fault, exchange: Exchange, job: str) -> str | None:
-        """The mechanism by which the next request will differ from the one that was refused, if there is one."""
+        """Learns a change that may avoid this refusal. Returns its mechanism, or None if there is none."""
         if fault.kind not in ("refused", "unknown_model", "server_error"):
             return None
         words, sent = fault.body, exchange.sent_body()
@@ -46,7 +46,7 @@ class Quirks:
         return None
 
     def plainer(self, fault: Fault, exchange: Exchange, form: Form) -> bool:
-        """Servers word their refusals of these in every way, so each is given up in turn."""
+        """Drops the prefill, then the JSON schema, then sampling: a refusal's wording does not say reliably which."""
         used = {"prefill": form.prefill, "json_schema": form.json_schema, "sampling": True}
         left = [part for part, value in used.items() if value and part not in exchange.learned]
         if fault.kind != "refused" or not left:
@@ -80,7 +80,7 @@ class Quirks:
 
 
 def lesson_for(job: str, what: str) -> str:
-    """One image too large, or one stale signature, says nothing about other jobs' requests."""
+    """Names a quirk of one job only: an image too large or a stale signature says nothing about other jobs."""
     return f"no {what} in {job}"
 
 
@@ -114,7 +114,7 @@ def _strip(value: Any, names: frozenset[str]) -> None:
     if names and isinstance(value, dict):
         for name in names:
             value.pop(name, None)
-        # A tool's schema and a call's arguments are not the protocol's, whatever their fields are called.
+        # A tool's schema and a call's arguments are left alone, even if a field in them has one of these names.
         value = [item for key, item in value.items() if key not in ("input", "input_schema", "parameters")]
     if names and isinstance(value, list):
         for item in value:

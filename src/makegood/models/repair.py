@@ -1,4 +1,4 @@
-"""From what a model sent to the reply that a clean server would have given."""
+"""Repairs what a model sent into a well-formed reply."""
 
 import re
 from collections.abc import Callable
@@ -23,7 +23,7 @@ _UNOPENED_THINKING = re.compile(r"((?:(?!<think>|<function|<tool_call).)*?)(?:^<
 
 @dataclass(frozen=True)
 class Draft:
-    """A reply as it came."""
+    """A reply as it was received, before repair."""
 
     text: str = ""
     reasoning: str = ""
@@ -89,7 +89,7 @@ def _with_text_calls(draft: Draft, tools: dict[str, ToolSpec], absorbed: Absorbe
         return draft
     text, calls = find_calls(draft.text, tools)
     mechanism = "call_in_text"
-    # A call in the reasoning is only a thought, if the model went on to say something or was stopped first.
+    # A call in the reasoning is not run if the model went on to write text, or was cut short.
     if not draft.text.strip() and not draft.cut_short:
         mechanism, (_, calls) = "call_in_reasoning", find_calls(draft.reasoning, tools)
     if not calls:

@@ -1,4 +1,4 @@
-"""Making what a server sent fit to store: no key of ours, and no half of a character."""
+"""Makes what a server sent safe to store, by removing our API keys and broken characters."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""A pydantic-ai model for each provider. Each import costs about a second, so it is made only when needed."""
+"""Builds the pydantic-ai model for each provider. Each import takes about a second, so it is done only when needed."""
 
 from typing import Any, cast
 
@@ -19,7 +19,7 @@ _CHAT = _ALWAYS | {"openai_chat_streaming_repeats_usage_totals": True}
 # The SDKs insist on a key, and would look for another provider's. `Client` leaves this one out.
 _NO_KEY = "none"
 
-Built = tuple[Model, dict[str, Any]]  # with the settings of its every request
+Built = tuple[Model, dict[str, Any]]  # the model, and the settings for all of its requests
 
 
 def build_model(route: Route, key: str | None, client: Client) -> Built:
@@ -92,5 +92,5 @@ def _compatible(route: Route, key: str, client: Client) -> Built:
 
     provider = OpenAICompatibleProvider(route.provider.name, openai_client=_openai_sdk(route, key, client))
     plain = {"openai_chat_supports_max_completion_tokens": False, "openai_supports_strict_tool_definition": False}
-    # A name proves nothing about a server of one's own, so nothing is assumed from it.
+    # A model's name says nothing reliable about a self-hosted server, so no profile is inferred from it.
     return OpenAIChatModel(route.model, provider=provider, profile=lambda _: _profile(_CHAT, plain)), {}

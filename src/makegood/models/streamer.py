@@ -1,4 +1,4 @@
-"""The one event loop on which every stream is read, and the deadlines that a job's thread holds it to."""
+"""Reads every stream on one event loop, while each job's thread enforces its stream's deadlines."""
 
 import asyncio
 import concurrent.futures
@@ -23,7 +23,7 @@ class Deadlines:
     first_token_seconds: float
     stall_seconds: float
     job_seconds: float
-    # After a failure, more silence is more of the outage, and not the job's to pay for.
+    # After a failure, the wait for a first token counts towards the outage, not the job's time limit.
     in_outage: bool
 
 
@@ -35,7 +35,7 @@ class Streamer:
         self._thread = threading.Thread(target=self._loop.run_forever, name="makegood-models", daemon=True)
         self._thread.start()
 
-    def run(self, work: Work, exchange: Exchange, patience: Deadlines, stopped: Callable[[], bool]) -> None:
+    def run(self, work: Work, exchange: Exchange, deadlines: Deadlines, stopped: Callable[[], bool]) -> None:
         over = threading.Event()
 
         async def watched() -> None:
@@ -49,7 +49,7 @@ class Streamer:
             while not concurrent.futures.wait([future], POLL_SECONDS).done:
                 if stopped():
                     raise Interrupted
-                _check_deadlines(exchange, patience)
+                _check_deadlines(exchange, deadlines)
         except BaseException:
             # A reply that came whole at the last moment is paid for, and is kept.
             if future.cancel():
@@ -74,16 +74,16 @@ class Streamer:
             self._loop.close()
 
 
-def _check_deadlines(exchange: Exchange, patience: Deadlines) -> None:
+def _check_deadlines(exchange: Exchange, deadlines: Deadlines) -> None:
     now, began = time.monotonic(), exchange.began
     silence = now - exchange.heard_at
     if exchange.started:
-        if silence > patience.stall_seconds:
-            raise Fault("stalled_stream", f"stalled for {patience.stall_seconds:.3g} s in the middle of a reply")
+        if silence > deadlines.stall_seconds:
+            raise Fault("stalled_stream", f"stalled for {deadlines.stall_seconds:.3g} s in the middle of a reply")
         # Only a token that comes late shows that the stream is slow and not stalled.
-        if exchange.heard_at - began > patience.job_seconds:
+        if exchange.heard_at - began > deadlines.job_seconds:
             raise OutOfTime
-    elif now - began > patience.job_seconds and not patience.in_outage:
+    elif now - began > deadlines.job_seconds and not deadlines.in_outage:
         raise OutOfTime
-    elif exchange.sent and silence > patience.first_token_seconds:
-        raise Fault("no_first_token", f"sent no token in {patience.first_token_seconds:.3g} s")
+    elif exchange.sent and silence > deadlines.first_token_seconds:
+        raise Fault("no_first_token", f"sent no token in {deadlines.first_token_seconds:.3g} s")

@@ -1,4 +1,4 @@
-"""Mending a server's events before an SDK reads them, since SDKs trust the protocol more than servers keep it."""
+"""Repairs a server's stream events before an SDK reads them, since servers break the protocol and SDKs assume it."""
 
 import json
 import re
@@ -20,7 +20,7 @@ def encode(event: Event) -> bytes:
 
 
 def as_events(whole: Any) -> list[Event]:
-    """The stream that was asked for, from a reply that came in one piece. Empty if it is no reply."""
+    """Converts a reply that came in one piece into stream events. Empty if it is not a reply."""
     if not isinstance(whole, dict):
         return []
     if isinstance(whole.get("choices"), list):
@@ -52,7 +52,7 @@ def _finish_reason(reason: Any) -> str | None:
 
 
 def _longest_text(value: Any) -> int:
-    """Not the sum, since some servers send each piece under two names."""
+    """The length of the longest string in the value. Not the sum: some servers send each piece under two names."""
     if isinstance(value, dict | list):
         return max(map(_longest_text, value.values() if isinstance(value, dict) else value), default=0)
     return len(value) if isinstance(value, str) else 0
@@ -63,9 +63,9 @@ class StreamRepair:
 
     def __init__(self, exchange: Exchange) -> None:
         self._exchange = exchange
-        self._slots: dict[Any, int] = {}  # the server's index of a call, to ours
+        self._slots: dict[Any, int] = {}  # maps the server's index of a call to ours
         self._calls: list[tuple[str, str]] = []  # id and name
-        self._tail = ""  # of the latest call's arguments
+        self._tail = ""  # the last non-space character of the latest call's arguments
         self._room = _CHARACTERS_A_TOKEN * max(exchange.reply_tokens, _FEWEST_TOKENS)
 
     def mend(self, data: str) -> bytes:

@@ -1,4 +1,4 @@
-"""Finding calls that a model wrote as text, in the syntax of whichever family trained it.
+"""Finds tool calls that a model wrote as text, in the syntax of any of several model families.
 
 Text is read once, from left to right, so a call quoted inside another's arguments is never run.
 """
@@ -112,7 +112,7 @@ def _calls_in(value: Any) -> list[DraftCall]:
             return _calls_in(value[key])
     name = next((value[key] for key in _NAME_KEYS if isinstance(value.get(key), str)), None)
     key = next((key for key in _ARGUMENT_KEYS if key in value), "")
-    # With a description it is a tool's definition, recited.
+    # An object with a description is a tool's definition that the model repeated, not a call.
     return [DraftCall(name, value[key])] if name and key and "description" not in value else []
 
 

@@ -1,4 +1,4 @@
-"""Counting tokens where no server has: four bytes to a token, and a little for each message's frame."""
+"""Estimates tokens that no server has counted: four bytes to a token, and a little overhead for each message."""
 
 import threading
 from collections import OrderedDict
@@ -36,7 +36,7 @@ def message_tokens(message: Message) -> int:
 
 
 def _size(value: Any) -> int:
-    """About the length of its JSON, without the cost of writing it."""
+    """About the length of the value as JSON, without the cost of serializing it."""
     if isinstance(value, str):
         return 2 + (len(value) if value.isascii() else len(value.encode(errors="replace")))
     if isinstance(value, dict):
@@ -47,7 +47,7 @@ def _size(value: Any) -> int:
 
 
 class PrefixCache:
-    """What a provider's prompt cache would have held, for models that report no usage."""
+    """Estimates what a provider's prompt cache would have held, for models that report no usage."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

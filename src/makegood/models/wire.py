@@ -1,6 +1,6 @@
-"""Our messages as pydantic-ai's, and its response as a draft of ours.
+"""Converts our messages to pydantic-ai's, and its response to a `Draft`.
 
-A reply's opaque part holds what only the model that wrote it can read, and no other is sent it:
+A reply's `opaque` field holds what only the model that wrote it can read, and is sent to no other model. Its keys:
 `model`; `parts`, its thinking and text in their order; `calls`, by id, what came with each; and `details`.
 """
 
@@ -125,7 +125,7 @@ def to_draft(response: ai.ModelResponse, route: Route, details: list[dict[str, A
             if part.id != "content":  # thinking between tags in the text is not meant to be sent back
                 parts.append({"kind": "thinking", "content": part.content, **marks})
         elif isinstance(part, ai.ToolCallPart):
-            # pydantic-ai makes up a missing id. Only from Google is that no fault.
+            # pydantic-ai makes up a missing id. A missing id is a fault, except from Google.
             missing = part.tool_call_id.startswith("pyd_ai_") and route.provider.name != "google"
             id = "" if missing else part.tool_call_id
             calls.append(DraftCall(part.tool_name, part.args, id, opaque=marks))

@@ -1,1 +1,1 @@
-"""The instrument: measured runs of a fixed brief, their log, and recordings that replay them."""
+"""Rounds (measured runs of a fixed brief), their log, and the recordings that replay them."""

@@ -1,4 +1,4 @@
-"""What a person adds to a log: a round that was run elsewhere, a note on a row, a finding that is closed."""
+"""Adds a person's entries to a log: a round that was run elsewhere, a note on a row, or the closing of a finding."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -47,7 +47,7 @@ def plain(text: str) -> str:
 
 
 def _fields(assignments: Sequence[str]) -> dict[str, Any]:
-    """From NAME=VALUE."""
+    """Parses NAME=VALUE assignments into a row's fields."""
     fields, faults = {}, []
     for assignment in assignments:
         written, equals, value = assignment.partition("=")

@@ -1,4 +1,4 @@
-"""What a log says once it is read in order: corrected rows, where each stop moved, and the findings."""
+"""Computes a log's history: the corrected rows, how each stop compares with the one before, and the findings."""
 
 from collections.abc import Sequence
 from statistics import median
@@ -19,7 +19,7 @@ Moved = Literal["first", "downstream", "upstream", "new mechanism", "same"]
 
 class ShownRow(Row):
     arm: str
-    moved: Moved  # against the row before it of the same arm
+    moved: Moved  # compared with the previous row of the same arm
     notes: tuple[str, ...] = ()
     was: dict[str, Any] = Field(default_factory=dict)  # what each corrected field held at first
 
@@ -128,7 +128,7 @@ def _findings(lines: Sequence[Line]) -> tuple[Finding, ...]:
             findings[closed.key] = closed.model_copy(update={"state": "closed", "closed_because": line.text})
         elif isinstance(line, Row):
             for seen in line.findings:
-                # A resumed run's row repeats what its earlier rows saw, which is no new sighting.
+                # A resumed run's row repeats the findings of its earlier rows, and those are not counted again.
                 if seen.count <= counted.get((line.run or line.number, seen.key), 0):
                     continue
                 counted[line.run or line.number, seen.key] = seen.count

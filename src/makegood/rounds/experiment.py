@@ -1,4 +1,4 @@
-"""A fixed brief, the sheet that its operator answers from, and the arms that vary one answer."""
+"""Defines an experiment: a fixed brief, a sheet of answers, and arms (variants) that differ on what done means."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -58,7 +58,7 @@ def read_experiment(path: Path | None) -> Experiment:
     if path is None:
         return tetris()
     table = read_toml(path)
-    faults = list(_strangers(table, ("brief", "sheet", "arms"), str(path)))
+    faults = list(_unknown_keys(table, ("brief", "sheet", "arms"), str(path)))
     brief, sheet, arms = table.get("brief"), table.get("sheet", {}), table.get("arms")
     if not isinstance(brief, str) or not brief.strip():
         faults.append(f'{path}: give the brief at the top, as brief = "…".')
@@ -80,7 +80,7 @@ def read_experiment(path: Path | None) -> Experiment:
 
 
 def _arm(name: str, table: Mapping[str, Any], place: str, faults: list[str]) -> Arm:
-    faults += _strangers(table, ("done", "needs", "settings"), place)
+    faults += _unknown_keys(table, ("done", "needs", "settings"), place)
     done, needs, settings = table.get("done"), table.get("needs", []), table.get("settings", {})
     needs = [needs] if isinstance(needs, str) else needs
     if name == UNKNOWN_ARM or not name.replace("_", "").isalnum() or len(name) > 40:
@@ -101,7 +101,7 @@ def _arm(name: str, table: Mapping[str, Any], place: str, faults: list[str]) -> 
     )
 
 
-def _strangers(table: Mapping[str, Any], known: tuple[str, ...], place: str) -> Iterator[str]:
+def _unknown_keys(table: Mapping[str, Any], known: tuple[str, ...], place: str) -> Iterator[str]:
     for key in table:
         if key not in known:
             guess = f" Did you mean `{near}`?" if (near := nearest(key, known)) else ""

@@ -1,4 +1,4 @@
-"""From a run's ledger to its recording."""
+"""Builds a run's recording from its ledger."""
 
 import base64
 from collections import defaultdict
@@ -25,9 +25,9 @@ from makegood.runtime.typed_files import expanded
 from makegood.store.journal import Journal
 from makegood.store.transcript import Transcript
 
-# Stops that follow from the ledger alone. Any other came from outside, and a replay passes over it.
+# Stops that follow from the ledger alone. Any other came from outside, and a replay skips it.
 _DECIDED = ("needs_answer", "needs_approval", "replan_cap", "sandbox_lacks", "no_usable_reply", "gave_up")
-# Bounds on what a replay does not spend.
+# Bounds on tokens, money and time, which a replay does not spend. They are left out of a recording.
 _LIFTED = {"tokens", "usd", "run_minutes", "job_seconds", "first_token_seconds", "outage_seconds"}
 
 Mask = Callable[[str], str]
@@ -35,10 +35,10 @@ Mask = Callable[[str], str]
 
 @dataclass
 class _Stretch:
-    """From a start or a resume to the next."""
+    """The part of a run from its start or a resume to the next resume."""
 
     lines: list[rec.RecordedReply | rec.Step] = field(default_factory=list)
-    words: list[rec.Word] = field(default_factory=list)  # said since the last decision
+    words: list[rec.Word] = field(default_factory=list)  # what the operator said since the last decision
     needs: set[str] = field(default_factory=set)
     compact: bool = False
     cut: bool = True
@@ -119,7 +119,7 @@ def _lines(journal: Journal, entries: list[Entry], mask: Mask) -> list[rec.Recor
                 if isinstance(event, ev.JobEnded) and isinstance(event.outcome, Checked):
                     stretch.needs.update(*(_needs(state, r) for r in event.outcome.records + event.outcome.tried))
         fold([entry], state)
-    # What was said last is part of the last session, which does not then stop where the original waits.
+    # The operator's last inputs belong to the last session, so a replay does not stop where the original waits.
     stretch.cut = not state.over and (stretch.cut or bool(stretch.words and state.stop and state.stop.for_operator))
     stretch.lines += [*_said(stretch.words), *(reply for left in unwritten.values() for reply in left)]
     stretch.words = []
@@ -160,13 +160,13 @@ class _Sessions:
         mechanism = None if state.over else stop.mechanism if stop else "interrupted"
         end = rec.End(kind="end", stage=state.stage, mechanism=mechanism, cut=stretch.cut)
         self.lines += [*stretch.lines, end, *_said(stretch.words)]
-        # A resume gives a job that missed twice a fresh start, and so is a change in itself.
+        # A resume gives a fresh start to a job that twice ended unfinished, and so is a change in itself.
         goes_on = stretch.cut or (stop and stop.for_operator and state.heard)
         self._joinable = session if goes_on and not (stretch.cut and state.misses) else None
 
 
 def _replies(transcript: Transcript, entries: list[Entry], mask: Mask) -> Iterator[tuple[int, rec.RecordedReply]]:
-    """The model's own, each after its place in the ledger. In the compact dialect, those with calls are code's."""
+    """The model's replies, each with its ledger seq. In the compact dialect, code wrote those that have calls."""
     messages, turn, usage, compact = iter(transcript.messages), 0, None, is_begun(transcript)
     for entry in (entry for entry in entries if entry.job == transcript.job):
         if isinstance(entry.event, ev.Spent):

@@ -1,4 +1,4 @@
-"""Reading JSON lines that open with their kind and format, as editors and git leave them."""
+"""Reads JSON Lines files whose first line gives their kind and format, even after an editor or git changed them."""
 
 import json
 from pathlib import Path
@@ -45,7 +45,7 @@ def read_lines(data: bytes, path: Path, kind: str, format: int, noun: str) -> tu
 
 
 def _is_torn(line: str, error: Exception) -> bool:
-    """As against a whole line that was mistyped, which must not be passed over."""
+    """Whether the line was cut short. A whole line that was mistyped must not be skipped."""
     ran_out = isinstance(error, json.JSONDecodeError) and (error.pos >= len(line) or "Unterminated" in error.msg)
     return line.startswith("{") and (ran_out or not line.rstrip(",").endswith("}"))
 

@@ -1,4 +1,4 @@
-"""The round log: JSON lines, only ever added to, that name nothing of the machine."""
+"""The round log: an append-only JSON Lines file that holds none of this machine's paths, addresses or keys."""
 
 import fcntl
 import json
@@ -46,17 +46,17 @@ Line = Head | Row | Note | Closed
 class Log:
     def __init__(self, path: Path) -> None:
         self.path = expanded(path).absolute()
-        self.torn: list[int] = []  # the lines, at the last reading, whose writing was cut short
+        self.torn: list[int] = []  # the numbers of the lines that the last read found cut short
 
     def read(self) -> list[Line]:
         return self._parse(read_bytes(self.path)) if os.path.lexists(self.path) else []
 
     def admit(self, brief: str) -> None:
-        """Refuses now, before a round is paid for, whatever would keep its row out."""
+        """Checks that the log can take this brief's rows, before a round is paid for."""
         self.append(lambda lines: self._opening(lines, brief))
 
     def add(self, brief: str, row: Row, rerun: str | None = None) -> str:
-        """The row's number. A stop that the log already holds is not added again."""
+        """Adds the row and returns its number. A stop that the log already holds is not added again."""
 
         def choose(lines: list[Line]) -> list[Line]:
             nonlocal row
@@ -72,10 +72,10 @@ class Log:
         return row.number
 
     def append(self, choose: Callable[[list[Line]], Sequence[Line]]) -> None:
-        """Add what is chosen from the newest lines, with no other writer in between."""
+        """Appends the lines that `choose` returns for the log's current lines, with no other writer in between."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            if self.path.is_symlink():  # a repository can bring one, to any file of the operator's
+            if self.path.is_symlink():  # a cloned repository could hold a link to any of the operator's files
                 raise UsageError(f"The log {self.path} is a link. Name the file itself with --log.")
             with self.path.open("a+b") as file:
                 fcntl.flock(file, fcntl.LOCK_EX)
@@ -126,7 +126,7 @@ def brief_of(lines: Sequence[Line]) -> str | None:
 
 
 def base_of(number: str) -> int:
-    """3 for 3b."""
+    """A round's number without its letters: 3 for 3b."""
     return int(re.sub("[a-z]", "", number))
 
 

@@ -26,8 +26,8 @@ class AutomaticOperator:
         if self._watcher:
             self._watcher.look(journal)
         with journal.reading() as state:
-            has_a_word = next(self._words(state), None) is not None
-        if has_a_word:
+            has_input = next(self._words(state), None) is not None
+        if has_input:
             journal.write_from(lambda state: [(word, "operator") for word in self._words(state)])
         return False
 

@@ -1,7 +1,7 @@
-"""Playing a recording to a real run: as its model, and as its operator.
+"""Plays a recording to a real run, acting as both its model and its operator.
 
-A run follows from the order of its outcomes and the operator's words, so each is held back until its turn.
-Nothing moves but by that order. If the job that is next is not running, it never will be.
+A run is determined by the order of its outcomes and the operator's inputs, so each is held back until its turn.
+Nothing else advances the run, so if the next recorded job is not running, it never will be.
 """
 
 import threading
@@ -36,8 +36,8 @@ class Player:
         self._turn = threading.Condition()  # taken before the journal's lock, never after
         self._journal: Journal | None = None
         self._turns: dict[str, int] = {}  # the last reply that each job was given
-        self._starved: set[str] = set()  # jobs that asked for a reply that the recording lacks
-        self.left: str | None = None  # how the run left the recording
+        self._lacking_reply: set[str] = set()  # jobs that asked for a reply that the recording lacks
+        self.left: str | None = None  # how the run diverged from the recording
         self.cut = False  # this session was ended on purpose
 
     @property
@@ -51,7 +51,7 @@ class Player:
     def advance(self) -> None:
         if isinstance(session := self.next, Session):
             self._needs, self.cut = session.needs, False
-            self._starved.clear()
+            self._lacking_reply.clear()
         self._place += 1
 
     def answer(self, request: Request, recorder: CallRecorder, stop: threading.Event) -> Reply:
@@ -67,7 +67,7 @@ class Player:
         if "unfinished: context" in results:
             raise Overflow
         with self._turn:
-            self._starved.add(job)
+            self._lacking_reply.add(job)
         stop.wait()  # jobs that come before it end first
         raise Interrupted
 
@@ -126,22 +126,22 @@ class Player:
     def _hold_to_recording(self, state: State) -> None:
         if state.stop:
             return
-        if halt := state.halt:  # it would wait for ever for the jobs that are held
+        if halt := state.halt:  # the driver would wait for ever for the jobs that are held back
             raise Halt(halt.mechanism, halt.sentence, halt.next)
         if lacks := [need for need in self._needs if need in state.equipment.lacks]:
             fixes = " && ".join(dict.fromkeys(filter(None, map(state.equipment.lacks.get, lacks))))
             sentence = f"This recording's checks need {' and '.join(lacks)}, which this sandbox lacks."
             raise Halt("sandbox_lacks", f"{sentence} To supply it: {fixes}" if fixes else sentence, "makegood doctor")
         if not (self.left or decide(state)):
-            self.left = self._strayed([open_job.job.id for open_job in state.running])
+            self.left = self._divergence([open_job.job.id for open_job in state.running])
         if self.left:
             raise leaving(self.left)
 
-    def _strayed(self, running: list[str]) -> str | None:
+    def _divergence(self, running: list[str]) -> str | None:
         step = self.next
         others = ", ".join(self._name(job, ahead=1) for job in running)
         if isinstance(step, Outcome):
-            if step.job in self._starved:
+            if step.job in self._lacking_reply:
                 return f"The recording has no reply for {self.awaited()}."
             return (
                 None
@@ -162,7 +162,7 @@ class Player:
         if self.left or not (isinstance(step, Outcome) and step.job == job and self._journal):
             return None
         with self._journal.reading() as state:
-            return None if decide(state) else step  # the operator's last word is decided on first
+            return None if decide(state) else step  # the operator's last input is decided on first
 
     def _name(self, job: str, ahead: int = 0) -> str:
         talks = job.partition("/")[0] in MODEL_ROLES

@@ -1,4 +1,4 @@
-"""Keeping this machine out of files that are meant to be committed."""
+"""Keeps this machine's keys, addresses and paths out of files that are meant to be committed."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from makegood.runtime.typed_files import flat
 
 
 def masker(folder: Path, entries: Iterable[Entry], *, in_code: bool = False) -> Callable[[str], str]:
-    """Takes keys, servers' addresses and this machine's folders out of a text.
+    """Returns a function that removes keys, servers' addresses and this machine's folders from a text.
 
     In code, a bare host and port or a path as short as /app is more likely the program's own, and stays.
     """
@@ -33,7 +33,7 @@ def masker(folder: Path, entries: Iterable[Entry], *, in_code: bool = False) -> 
 
 
 def chosen(settings: Settings) -> dict[str, str | int | float]:
-    """What differs from the defaults, by full name, but for the model and its server."""
+    """The settings that differ from the defaults, by full name, except the default model and its server."""
     usual = dict(flat(Settings().model_dump()))
     return {
         name: "none" if value is None else json.dumps(value) if isinstance(value, tuple) else value

@@ -1,6 +1,6 @@
-"""The evidence contract, as queries on a run's ledger.
+"""Checks against a run's ledger that it completed only on evidence, or else stopped for the lack of it.
 
-They read the events themselves, and not the oracle, so that they would catch a fault of the oracle's.
+The queries read the events directly, and not through `core/oracle.py`, so that they would catch a bug in it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,7 @@ class Query(Value):
 
 
 def ask_ledger(entries: Sequence[Entry], state: State, needs: Sequence[str]) -> tuple[Query, ...]:
-    """The half that completes for a run that says it did, and the half that refuses for any other."""
+    """Runs the `completes` queries on a run that says it completed, and the `refuses` queries on any other."""
     if any(move.to == "completed" for _, move in _moves(entries)):
         return tuple(Query(half="completes", claim=c, holds=h, detail=d) for c, h, d in _completes(entries, state))
     return tuple(Query(half="refuses", claim=c, holds=h, detail=d) for c, h, d in _refuses(entries, state, needs))

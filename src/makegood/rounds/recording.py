@@ -24,7 +24,7 @@ FORMAT = 1
 
 
 class File(Value):
-    """One that the operator's own checks name."""
+    """A file that the operator's own checks name."""
 
     path: str
     base64: Base64Bytes
@@ -58,8 +58,8 @@ class Session(Value):
     kind: Literal["session"]
     browser: bool
     needs: tuple[str, ...] = ()  # what its checks used
-    compact: bool = False  # its jobs began in that dialect
-    # Bounds alone: a file from elsewhere must not choose a model, a server or a sandbox.
+    compact: bool = False  # its jobs began in the compact dialect
+    # Of the settings, only bounds are kept: a file from elsewhere must not choose a model, a server or a sandbox.
     bounds: Bounds = Field(default_factory=Bounds)
     answers: dict[str, str] = Field(default_factory=dict)
     yes: bool = False
@@ -82,12 +82,14 @@ class RecordedReply(Value):
 
 
 class Word(Value):
+    """One input from the operator, such as an answer or an approval."""
+
     say: Literal["answer", "approve", "changes", "amend", "waive", "cancel"]
     about: str = ""  # a question or a criterion
     text: str = ""
 
     def spoken(self, state: State) -> ev.Event:
-        """Checked like anything that an operator types."""
+        """The event for this input, validated like anything that an operator types."""
         match self.say:
             case "answer":
                 return words.answer(state, self.text, self.about)
@@ -122,7 +124,7 @@ class End(Value):
     kind: Literal["end"]
     stage: Stage
     mechanism: Mechanism | None = None  # None when the run was over
-    cut: bool = False  # from outside, so that a replay would not stop here by itself
+    cut: bool = False  # it was stopped from outside, so a replay would not stop here by itself
 
 
 Step = Session | Words | Outcome | End
@@ -152,7 +154,7 @@ class Recording:
 
 
 def result_of(event: ev.Asked | ev.JobEnded) -> str:
-    """As much of an outcome as steers the run."""
+    """The part of an outcome that decides what the run does next."""
     match None if isinstance(event, ev.Asked) else event.outcome:
         case None:
             return "asked"

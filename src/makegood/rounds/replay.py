@@ -1,4 +1,4 @@
-"""A recording, run through the real loop: real git, sandbox and checks, and no model."""
+"""Replays a recording through the real driver, with real git, sandbox and checks, and no model."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ from makegood.runtime.project import Project
 from makegood.views.status import Status
 
 DEMO = Path(__file__).with_name("recordings") / "honest.jsonl"
-# Stops that say what is wrong with this machine or with us, which is of more use than that the run left.
+# These stops are kept as they are: a fault of this machine or of makegood says more than `left_recording`.
 _PLAIN = (
     "interrupted",
     "left_recording",
@@ -63,7 +63,7 @@ def sessions(
 
 
 def require_no_model(project: Project, recording: Recording, overrides: Sequence[str]) -> None:
-    """Refuses wrong settings too, and writes nothing."""
+    """Refuses overrides that name a model, and any invalid setting. Writes nothing."""
     first = recording.steps[0]
     assert isinstance(first, Session)
     options = _options(recording.head, first, overrides, Player(recording))
@@ -79,10 +79,10 @@ def _options(head: Head, session: Session, overrides: Sequence[str], player: Pla
 
 
 def _settings(head: Head, session: Session) -> list[str]:
-    """Every bound and model by name, so that neither an earlier session nor a makegood.toml has a say."""
+    """Sets every bound and model explicitly, so that neither an earlier session nor a makegood.toml affects them."""
     bounds = session.bounds.model_dump() | {"tokens": max(Bounds().tokens, 3 * head.spend.tokens)}
     if not head.went_in_circles:
-        # Results differ between machines. With no browser, every `look` has the same one.
+        # Tool results differ between machines: with no browser, every `look` gives the same one, as a repeat would.
         bounds["repeats"] = max(session.bounds.repeats, session.bounds.job_turns)
     models = {name: None for name, field in ModelSettings.model_fields.items() if field.default is None}
     return [

@@ -1,4 +1,4 @@
-"""A log's history as text for a terminal, as Markdown and as CSV. What people and models wrote stays text in each."""
+"""Renders a log's history as terminal text, Markdown or CSV. What people and models wrote is escaped in each."""
 
 import csv
 import io
@@ -31,7 +31,7 @@ _COLUMNS = (
 
 
 def row_lines(row: ShownRow, findings: Sequence[Finding]) -> Iterator[str]:
-    """The first is its heading."""
+    """The lines that describe a row. The first is its heading."""
     yield f"Round {row.number}, {row.arm}: {_stop(row)} ({_MOVED[row.moved]})"
     facts = {
         "Why": row.sentence,
@@ -106,7 +106,7 @@ def as_csv(history: History) -> str:
 
 
 def _inert(cell: object) -> object:
-    """A spreadsheet would run a cell that opens like a formula."""
+    """Escapes a cell that starts like a formula, which a spreadsheet would run."""
     if not isinstance(cell, str):
         return cell
     formula = unicodedata.normalize("NFKC", cell).lstrip().startswith(("=", "+", "-", "@")) or cell.startswith("\t")

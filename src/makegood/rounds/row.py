@@ -1,4 +1,4 @@
-"""What the log holds of one stop of one round, and how it is read off a ledger."""
+"""Defines a row of the log, which is one stop of one round, and computes it from a ledger."""
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
@@ -38,13 +38,15 @@ Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)] | None
 
 
 class Sighting(Value):
+    """A finding as it was seen in one round."""
+
     key: str  # the same finding has the same key in every round
     text: str
     count: int = 1
 
 
 class Row(Value):
-    """None is a value that nobody recorded."""
+    """One stop of one round. None means that the value was not recorded."""
 
     kind: Literal["row"] = "row"
     number: str = Field(default="", pattern=r"^([1-9][0-9]{0,8}[a-z]{0,8})?$")  # given by the log
@@ -117,7 +119,7 @@ def row_of(journal: Journal, folder: Path, arm: Arm, testing: str) -> Row:
 
 
 def _corrections(entries: Sequence[Entry]) -> int:
-    """Plans that were refused, sent back or mended by code."""
+    """Counts the plans that were refused, sent back or repaired by code."""
     total = 0
     for entry in entries:
         match entry.event:
@@ -131,7 +133,7 @@ def _corrections(entries: Sequence[Entry]) -> int:
 def _faults(state: State, mask: Callable[[str], str]) -> Iterator[Sighting]:
     for group in faults_of(state):
         stage, mechanism = group.stage, group.mechanism
-        # A bug's evidence is a trace, which is all paths.
+        # A bug's evidence is a traceback, which is full of this machine's paths.
         example = "" if mechanism == "bug" else f": {one_line(mask(group.evidence[0]), 160)}"
         yield Sighting(key=f"{stage}/{mechanism}", text=f"Absorbed {mechanism} at {stage}{example}", count=group.count)
 

@@ -1,4 +1,4 @@
-"""Running a round, and seeing to it that each of its stops gets a row, however its process ends."""
+"""Runs a round, and makes sure that each of its stops gets a row, however its process ends."""
 
 import fcntl
 import hashlib
@@ -23,13 +23,13 @@ from makegood.runtime.consent import SETTINGS_FILE
 from makegood.runtime.driver import Observer
 from makegood.runtime.project import Project
 
-# Beside a log, and ignored by git: a file for each round that is owed a row, locked while its process lives.
+# A git-ignored folder beside a log, with a file for each round that has no row yet, locked while its process lives.
 _OWED = ".rounds-running"
 _TICKET = "round.json"
 
 
 class Ticket(Value):
-    """Kept in a round's folder, so that whoever resumes the run resumes the round."""
+    """A round's parameters. They are kept in its folder, so that whoever resumes the run resumes the round."""
 
     experiment: Experiment
     arm: Arm
@@ -57,7 +57,7 @@ def is_fresh(folder: Path) -> bool:
 
 
 def start(project: Project, ticket: Ticket, options: runs.Options, watcher: Observer | None = None) -> str:
-    """Returns the number of its row."""
+    """Runs a new round, and returns the number of its row."""
     project.create()
     _keep(project, ticket)
     operator = _operator(ticket, watcher)
@@ -121,7 +121,7 @@ def catch_up(log: Log) -> None:
 
 
 def _logged(project: Project, ticket: Ticket, drive: Callable[[], object]) -> str:
-    """If this process does not get as far as the row, the next look at the log writes it."""
+    """Drives the run and writes its row. If this process dies first, `catch_up` writes the row later."""
     owed = ticket.log.parent / _OWED
     owed.mkdir(parents=True, exist_ok=True)
     (owed / ".gitignore").write_text("*\n")

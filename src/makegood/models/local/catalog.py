@@ -1,4 +1,4 @@
-"""The models that `local` chooses from, and what this machine has to run one."""
+"""Lists the models that `local` chooses from, and measures this machine's memory and cores."""
 
 import math
 import os
@@ -28,7 +28,7 @@ class Listing:
         return self.suits == _SMALL_BRIEFS
 
 
-# Best first. A small model is served with a small context, by which it gets the compact dialect.
+# Best first. A small model is served with a small context, which makes it use the compact dialect.
 LISTINGS = (
     Listing(
         "unsloth/Qwen3-Coder-30B-A3B-Instruct-GGUF",
@@ -67,7 +67,7 @@ LISTINGS = (
 
 
 def is_local(name: str, settings: ModelSettings) -> bool:
-    """Beside a base URL, a bare `local` is what that server calls its model."""
+    """With a base URL set, a bare `local` names that server's model, not one on this machine."""
     word, colon, _ = name.partition(":")
     return word.strip().lower() == LOCAL and bool(colon or not settings.base_url)
 
@@ -87,7 +87,7 @@ def fitting(memory_gb: float, cores: int) -> list[Listing]:
 
 def memory_gb() -> float:
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    with suppress(OSError, ValueError):  # a container's share, unless it reads "max"
+    with suppress(OSError, ValueError):  # a container's limit, unless it reads "max"
         memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return memory / 2**30
 

@@ -1,4 +1,4 @@
-"""From safetensors to GGUF, for the SmolLM2 family: Llama's architecture with GPT-2's kind of tokenizer.
+"""Converts safetensors to GGUF, for the SmolLM2 family: Llama's architecture with GPT-2's kind of tokenizer.
 
 It runs as a script, in a process of its own, so that the driver never holds numpy or the weights.
 """

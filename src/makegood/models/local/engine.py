@@ -1,4 +1,4 @@
-"""Starting and stopping the server of one local model."""
+"""Starts and stops the server of one local model."""
 
 import json
 import os
@@ -17,9 +17,9 @@ from makegood.models.local import catalog
 from makegood.models.local.prepare import weights_of
 
 _POLL_SECONDS = 0.1
-# OpenMP's threads spin while they wait for each other. On a busy machine they spin away the very
-# time that the awaited thread needs.
-_PATIENT_THREADS = {"OMP_WAIT_POLICY": "passive"}
+# OpenMP's threads spin while they wait for each other. On a busy machine that uses up the
+# processor time that the awaited thread needs.
+_NO_SPIN_WAIT = {"OMP_WAIT_POLICY": "passive"}
 
 
 class Engine:
@@ -36,8 +36,8 @@ class Engine:
             stdout=subprocess.PIPE,
             stderr=self._log,
             bufsize=0,
-            env=_PATIENT_THREADS | dict(os.environ),
-            process_group=0,  # Ctrl-C is for the driver, which ends this in its own time
+            env=_NO_SPIN_WAIT | dict(os.environ),
+            process_group=0,  # Ctrl-C reaches only the driver, which then ends this process
         )
         try:
             self.url = f"{self._load(weights, stopped)}/v1"
@@ -56,18 +56,18 @@ class Engine:
             if stopped():
                 raise Interrupted
         if not (address := self._process.stdout.readline().decode().strip()):
-            raise Halt("provider_refused", f"The engine could not load {weights}: {self._last_words()}")
+            raise Halt("provider_refused", f"The engine could not load {weights}: {self._exit_reason()}")
         return address
 
     def require_running(self) -> None:
         if self._process.poll() is not None:
-            raise Halt("provider_outage", f"The engine of {self._name} has ended: {self._last_words()}")
+            raise Halt("provider_outage", f"The engine of {self._name} has ended: {self._exit_reason()}")
 
     def close(self) -> None:
         with self._process, self._log:
             self._process.kill()
 
-    def _last_words(self) -> str:
+    def _exit_reason(self) -> str:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
         self._log.seek(0)
@@ -81,6 +81,6 @@ class Engine:
 
 
 def _threads() -> int:
-    """Beyond a few, half of what the system counts are hyperthreads or slow cores, which only hold the rest up."""
+    """Half the cores, but at least 4 if there are 4. The rest tend to be hyperthreads or slow, and delay the others."""
     cores = catalog.cores()
     return min(cores, max(4, cores // 2))

@@ -1,4 +1,4 @@
-"""Finding a model on the Hugging Face hub, and bringing it into the cache as one GGUF file."""
+"""Finds a model on the Hugging Face hub, and downloads it into the cache as one GGUF file."""
 
 import fcntl
 import json
@@ -17,14 +17,14 @@ from makegood.core.text import one_line
 from makegood.models.local.catalog import SAFETENSORS, listing_of
 
 _WITH_WEIGHTS = ("config.json", "tokenizer.json", "tokenizer_config.json")
-_QUANTIZATIONS = ("q4_k_m", "q8_0")  # the first that a repository has
+_QUANTIZATIONS = ("q4_k_m", "q8_0")  # in order of preference
 _SHARD = re.compile(r"-\d+-of-\d+\.gguf$")
 _SMOLLM_VOCABULARY = 49_152
 _ANSWER_SECONDS = 20
 
 
 class Refused(Exception):
-    """The hub does not give this model. It may give another."""
+    """This model cannot be obtained from the hub, though another may be."""
 
 
 class Unreachable(Refused):
@@ -47,7 +47,7 @@ def cache() -> Path:
 
 
 def cached(repo: str) -> Path:
-    """The file exists only once it is whole."""
+    """The model's path in the cache. The file exists only once it is complete."""
     return cache() / f"{repo.lower().replace('/', '--')}.gguf"
 
 
@@ -118,7 +118,7 @@ def _converted(offer: Offer, folder: Path, lock: int) -> Path:
     _download(offer, folder)
     print("Converting it to GGUF, which takes up to a minute.", file=sys.stderr)
     target = folder / "converted.gguf"
-    # It holds the lock too: should we be killed, the next start waits for it.
+    # The converter holds the lock too, so if this process is killed, the next start waits for it.
     ended = subprocess.run(
         [sys.executable, "-P", Path(__file__).with_name("convert.py"), folder, target],
         stdin=subprocess.DEVNULL,
@@ -134,7 +134,7 @@ def _converted(offer: Offer, folder: Path, lock: int) -> Path:
 
 
 def _endpoint() -> str:
-    """The library reads this variable only once, when it is imported."""
+    """The hub's address. HF_ENDPOINT is read here, since the library reads it only once, on import."""
     return os.environ.get("HF_ENDPOINT", "").rstrip("/") or "https://huggingface.co"
 
 

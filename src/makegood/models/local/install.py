@@ -1,4 +1,4 @@
-"""The engine is an extra. A clone installs it when it is first needed; any other install is told the command."""
+"""Requires the engine, an optional extra. A clone installs it on first use; any other install is shown the command."""
 
 import importlib
 import importlib.util
@@ -17,7 +17,7 @@ _MODULES = ("xllamacpp", "gguf", "huggingface_hub")
 
 
 def require_engine() -> None:
-    # bin/bootstrap.py leaves this stamp. It does nothing if the pins are installed already.
+    # bin/bootstrap.py leaves this stamp, and does nothing if the pinned packages are installed already.
     bootstrap = Path(sys.prefix).parent / "bin" / "bootstrap.py"
     if Path(sys.prefix, "stamps", "clone").exists() and bootstrap.exists():
         subprocess.run([sys.executable, "-I", bootstrap, "local", "-c", ""], stdin=subprocess.DEVNULL, check=False)
@@ -30,7 +30,7 @@ def require_engine() -> None:
 
 
 def install_command() -> str:
-    """For this very environment, and from wherever makegood itself came."""
+    """The command that installs the extra in this environment, from the source that makegood came from."""
     if shutil.which("uv") and not importlib.util.find_spec("pip"):
         return shlex.join(["uv", "pip", "install", "--python", sys.executable, *_requirement()])
     return shlex.join([sys.executable, "-m", "pip", "install", *_requirement()])

@@ -1,4 +1,4 @@
-"""From `local` in the settings to a file on disk. The operator is told what will happen before it does."""
+"""Resolves `local` in the settings to a model file on disk. The operator is told before anything is downloaded."""
 
 import os
 import sys

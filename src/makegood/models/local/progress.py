@@ -1,4 +1,4 @@
-"""A download's progress on standard error: a bar in a terminal, and a line for each tenth anywhere else."""
+"""Shows a download's progress on standard error: a bar in a terminal, and a line for each tenth anywhere else."""
 
 import sys
 from typing import Any

@@ -1,4 +1,4 @@
-"""What an outside agent takes for its model's server. It only translates: the gateway makes every call."""
+"""Acts as the model server for an outside agent. It only translates: the gateway makes every call."""
 
 from makegood.models.proxy.protocol import Asked, Protocol
 from makegood.models.proxy.server import Answering, Calling, Rejected, serve

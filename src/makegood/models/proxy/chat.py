@@ -1,4 +1,4 @@
-"""OpenAI's chat completions, from the server's side."""
+"""Reads requests and writes replies in OpenAI's chat completions format."""
 
 import json
 import time

@@ -1,4 +1,4 @@
-"""Anthropic's messages, from the server's side."""
+"""Reads requests and writes replies in Anthropic's messages format."""
 
 import json
 import uuid

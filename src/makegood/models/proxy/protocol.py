@@ -15,7 +15,7 @@ NO_PARAMETERS: Json = {"type": "object", "properties": {}}
 
 @dataclass(frozen=True)
 class Asked:
-    """Whatever else the agent sent (a model's name, sampling, headers) goes no further."""
+    """An outside agent's request. Whatever else it sent (a model's name, sampling, headers) is dropped."""
 
     system: str
     messages: tuple[Message, ...]

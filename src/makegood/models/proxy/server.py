@@ -1,4 +1,4 @@
-"""One HTTP request from a sandbox, on a socket that is already connected. No port is opened on the host."""
+"""Serves one HTTP request from a sandbox, on a socket that is already connected. No port is opened on the host."""
 
 import json
 import socket
@@ -14,14 +14,14 @@ from makegood.models.proxy import chat, messages
 from makegood.models.proxy.protocol import Asked, Json, Protocol
 
 Answering = Callable[[Asked], tuple[Reply, Usage]]
-Calling = Callable[[str, Json], str]  # one of the job's own tools, by its name
+Calling = Callable[[str, Json], str]  # calls one of the job's own tools by name
 
 _LONGEST_BYTES = 32 * 1024 * 1024
 _PROTOCOLS: dict[str, Protocol] = {"/chat/completions": chat, "/messages": messages}
 
 
 class Rejected(Exception):
-    """The agent is told this, with a status that no client retries."""
+    """An error that is sent to the agent with status 400, which no client retries."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
@@ -29,7 +29,7 @@ class Rejected(Exception):
 
 
 def serve(connection: socket.socket, answer: Answering, call: Calling) -> None:
-    with connection, suppress(OSError):  # the agent may go at any moment
+    with connection, suppress(OSError):  # the agent may disconnect at any moment
         _Handler(connection, answer, call)
 
 

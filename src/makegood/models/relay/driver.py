@@ -22,7 +22,7 @@ class Relay:
         self._mailbox = mailbox = Mailbox(folder)
         with mailbox.locked():
             if not mailbox.attended():
-                # A driver that died never said that its jobs ended. Those that go on will ask again.
+                # A driver that died left its jobs unmarked. Any job that resumes posts its request again.
                 for slot in mailbox.slots():
                     if not slot.ended:
                         mailbox.save(slot.but(ended=True))
@@ -45,7 +45,7 @@ class Relay:
         self.ended(job.id)
 
     def ended(self, job: str) -> None:
-        """The job is over or suspended, so whoever holds it is free to take another."""
+        """Marks the job as over or suspended, so that whoever answers it is free to take another."""
         with self._mailbox.locked():
             if slot := self._mailbox.slot(job):
                 self._mailbox.save(slot.but(ended=True))
@@ -86,7 +86,7 @@ class Relay:
 
 
 def _asked_again(earlier: Slot, slot: Slot) -> bool:
-    """Job names come round again in a project's next run, which must not be given this run's replies."""
+    """Whether this repeats the earlier request. The next run reuses job names, and must not get this run's replies."""
     if earlier.turn != slot.turn or earlier.opening != slot.opening:
         return False
     return earlier.request == slot.request or not (earlier.collected and slot.turn == 0)

@@ -86,7 +86,7 @@ class Inbox:
         raise UsageError(f"{problem} Name one with --job. Waiting: {_names(waiting)}.")
 
     def _held(self, slots: list[Slot]) -> list[Slot]:
-        """The one taken last comes first."""
+        """The slots that this name holds, the one taken last first."""
         return sorted((slot for slot in slots if self._name and slot.holder == self._name), key=lambda s: -s.taken)
 
     def _taken(self, slot: Slot) -> Slot:
@@ -94,7 +94,7 @@ class Inbox:
 
 
 def _waiting(slots: list[Slot], running: bool) -> list[Slot]:
-    """What a stopped run left unanswered is asked again when it resumes; what a live one dropped is not."""
+    """The unanswered slots. Those of ended jobs count only if the run is stopped, since a resume asks again."""
     return [slot for slot in slots if slot.reply is None and not (running and slot.ended)]
 
 

@@ -67,13 +67,13 @@ class Mailbox:
             yield
 
     def attend(self) -> BinaryIO:
-        """`attended` is true until the returned file is closed or this process dies."""
+        """Marks a driver as running: `attended` is true until the returned file is closed or this process dies."""
         file = (self.folder / "driver").open("ab")
         fcntl.flock(file, fcntl.LOCK_SH)
         return file
 
     def attended(self) -> bool:
-        """Ask under the lock, or two who ask at once take each other for the driver."""
+        """Whether a driver is running. Call it under the lock, or two callers take each other for the driver."""
         with (self.folder / "driver").open("ab") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -102,7 +102,7 @@ class Mailbox:
             self._request_file(earlier).unlink(missing_ok=True)
 
     def withdraw(self) -> None:
-        """Every request, since nobody will read its reply."""
+        """Deletes every request, for when nobody will read the replies."""
         with self.locked():
             for file in (*self.folder.glob("*.slot.json"), *self.folder.glob("*.request.json")):
                 file.unlink()

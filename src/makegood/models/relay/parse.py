@@ -1,4 +1,4 @@
-"""Reading an answer that a chat model or a person wrote. docs/relay.md describes the format."""
+"""Parses an answer that a chat model or a person wrote. docs/relay.md describes the format."""
 
 import json
 import re
@@ -74,7 +74,7 @@ def _tool(name: object, request: Request) -> ToolSpec:
 
 
 def _plain_json(answer: str, request: Request) -> list[_Draft]:
-    """{"name", "arguments"}: one, a list, or several in a row."""
+    """Reads calls written as {"name", "arguments"} objects: one, a list, or several in a row."""
     lines = answer.split("\n")
     rest = "\n".join(_unfenced(lines)).strip()
     if any(map(_DIRECTIVE.match, lines)) or not re.match(r'(\[\s*)?\{\s*"(name|arguments)"', rest):

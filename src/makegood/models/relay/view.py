@@ -1,4 +1,4 @@
-"""A request as it is shown: all of it, or only what its reader has not seen."""
+"""Renders a request for its reader: all of it, or only what they have not seen."""
 
 import json
 from typing import Any
@@ -25,13 +25,13 @@ class View(Value):
     restarted: bool  # the history that the reader knew was condensed or changed
     system: str | None
     messages: tuple[Message, ...]
-    tools: tuple[ToolSpec, ...]  # those that are new to the reader
+    tools: tuple[ToolSpec, ...]  # the tools that are new to the reader, or changed
     offered: tuple[str, ...]
     withdrawn: tuple[str, ...]
     images: dict[str, str]  # digest -> path
 
     def text(self, command: str) -> str:
-        """`command` is the one that takes the reply."""
+        """The request as text. `command` is the shell command that takes the reply."""
         scope = "the whole request" if self.whole else "what is new since the last reply"
         parts = [f"=== {self.job}, turn {self.turn + 1}: {scope} ==="]
         if self.restarted:
@@ -83,7 +83,7 @@ def _tool(tool: ToolSpec) -> str:
 
 
 def _lean(schema: Any) -> Any:
-    """Without titles, which repeat the names. A property that is called "title" is not a string, and stays."""
+    """The schema without titles, which repeat the names. A property called "title" is not a string, so it stays."""
     if isinstance(schema, list):
         return list(map(_lean, schema))
     if isinstance(schema, dict):
