@@ -37,9 +37,8 @@ Count = Annotated[int, Field(ge=0)] | None
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)] | None
 
 
+# A finding as it was seen in one round.
 class Sighting(Value):
-    """A finding as it was seen in one round."""
-
     key: str  # the same finding has the same key in every round
     text: str
     count: int = 1
