@@ -44,7 +44,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    # Loaded on first use, so that `makegood --help` does not pay for the ledger.
+    # Loaded on first use, so that `makegood --help` does not import the ledger's code.
     if name in __all__:
         if sys.platform == "win32":
             raise OSError(import_module("makegood.core.systems").USE_WSL)

@@ -44,7 +44,7 @@ def change(
     checks: Sequence[str] = (),
     retire: Sequence[str] = (),
 ) -> Status:
-    """Start a run that follows a completed one, with its settings. Its criteria still bind, but for `retire`."""
+    """Start a run that follows a completed one, with its settings. Its criteria still apply, except `retire`."""
     from makegood.runtime import runs
 
     options = runs.Options(model, base_url, _overrides(settings), clean_answers(answers or {}), yes)

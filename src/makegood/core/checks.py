@@ -27,7 +27,7 @@ class Check(Value):
     web: bool = False  # for `start`: it must answer HTTP on $PORT
     held_out: bool = False  # a builder learns only whether it passed
     native: bool = False  # it runs with the project's own test settings and plugins
-    runner: str | None = None  # of a suite; or one that runs this kind in its place
+    runner: str | None = None  # a suite's test runner; or the project's runner, used in place of this kind's
     only: tuple[str, ...] = ()  # for a suite: run just these files
     seconds: float = 0  # its own time limit, where bounds.check_seconds is too short
 
@@ -37,7 +37,7 @@ class Check(Value):
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:12]
 
     def but(self, **changes: object) -> "Check":
-        """`model_copy` would keep the old id."""
+        """A copy with these changes. `model_copy` would keep the old cached id."""
         return Check.model_validate(self.model_dump() | changes)
 
     @property
@@ -64,7 +64,7 @@ class Record(Value):
     failing: tuple[str, ...] = ()  # failures that the baseline does not have
     lost: tuple[str, ...] = ()  # passed at the baseline; now gone or skipped
     edited: tuple[str, ...] = ()  # the existing test files that the work changes
-    outdated: tuple[str, ...] = ()  # these fail on the work as they stood, before that change
+    outdated: tuple[str, ...] = ()  # tests whose versions from before that change fail on the work
 
     @property
     def failure(self) -> str:
@@ -113,7 +113,7 @@ def all_under(paths: Iterable[str], roots: tuple[str, ...]) -> list[str]:
 
 
 def as_git_names(paths: Iterable[str]) -> tuple[str, ...]:
-    """No `./` before, and no `/` after."""
+    """The paths as git writes them: with no leading `./` and no trailing `/`."""
     return tuple(str(PurePosixPath(path)) for path in paths)
 
 

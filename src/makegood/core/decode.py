@@ -1,16 +1,16 @@
-"""Text as editors and shells save it, whatever the encoding and line endings."""
+"""Decodes text from files and arguments, whatever its encoding and line endings."""
 
 import re
 from contextlib import suppress
 
 from makegood.core.errors import UsageError
 
-# These two are written in ASCII, so plain text can pass for them.
+# These two encodings use only ASCII bytes, so plain text can be mistaken for them.
 _LOOKALIKES = ("utf-7", "hz")
 
 
 def encoding_of(data: bytes) -> str | None:
-    """None if it is binary."""
+    """The detected encoding, or None if the data is binary."""
     import chardet  # slow to load, and many commands read no file
 
     eras = chardet.EncodingEra.ALL & ~(chardet.EncodingEra.DOS | chardet.EncodingEra.MAINFRAME)
@@ -18,7 +18,7 @@ def encoding_of(data: bytes) -> str | None:
 
 
 def decode(data: bytes, name: str) -> str:
-    """`name` is what a refusal calls the input."""
+    """`name` is what the error message calls the input."""
     with suppress(UnicodeDecodeError):
         if (encoding := encoding_of(data)) and "\0" not in (text := data.decode(encoding)):
             return _with_plain_endings(text)

@@ -64,4 +64,4 @@ class WorkLost(Halt, UsageError):
 
 
 class Interrupted(Exception):
-    """The run is stopping. Whatever was stored stands, and the job goes on from there later."""
+    """The run is stopping. What the job has stored is kept, and it resumes from there later."""

@@ -1,4 +1,4 @@
-"""Everything that can happen in a run. The ledger holds these, in order, and nothing else is true.
+"""Everything that can happen in a run. The ledger holds these in order, and is the only source of truth.
 
 A class's name and fields are the stored format. Add fields with defaults; to change one,
 raise the class's `version` and rewrite the old shape in a step of `store/migrations.py`.
@@ -36,7 +36,7 @@ class Entry:
     event: Event
 
 
-# The operator's word
+# What the operator does
 
 
 class Terms(Value):
@@ -82,13 +82,13 @@ class ChangesRequested(Event):
 
 
 class Guided(Event):
-    """Advice at the cap on replanning, which buys one more replan."""
+    """The operator's advice at the cap on replanning. It allows one more replan."""
 
     text: str
 
 
 class Steered(Event):
-    """Words for every job from now on. It stops nothing, and changes no criterion."""
+    """A message to every job from now on. It stops nothing, and changes no criterion."""
 
     text: str
 
@@ -166,8 +166,8 @@ class UnitRevived(Event):
 
 
 class Replanned(Event):
-    failures: dict[str, tuple[str, ...]]  # by the level whose planner hears of them
-    criteria: tuple[str, ...]  # those that the remainder must claim
+    failures: dict[str, tuple[str, ...]]  # by the level whose planner is told of them
+    criteria: tuple[str, ...]  # criteria that the units still to be built must claim
 
 
 # What jobs and the machine report
@@ -182,7 +182,7 @@ class Equipped(Event):
 
 
 class Asked(Event):
-    """From a job, this suspends it until every question is answered."""
+    """Questions for the operator. A job that asks is suspended until every one is answered."""
 
     questions: tuple[Question, ...]
     asker: str  # a job's id or a unit's address
@@ -198,7 +198,7 @@ class JobTaken(Event):
 
 
 class JobReturned(Event):
-    """Its worker was lost, or cannot do it. It goes on elsewhere from its last stored word."""
+    """The job's worker was lost, or cannot do it. The job resumes elsewhere from its last stored message."""
 
     delivery: int
     reason: str
@@ -224,6 +224,8 @@ class Waited(Event):
 
 
 class Absorbed(Event):
+    """A fault that the run recovered from."""
+
     mechanism: str
     evidence: str
 

@@ -12,7 +12,7 @@ class GitRules(Value):
 
     exclude: str = ""  # core.excludesFile, then info/exclude
     attributes: str = ""  # info/attributes
-    user_attributes: str = ""  # core.attributesFile, which every other outranks
+    user_attributes: str = ""  # core.attributesFile, which has the lowest precedence
     config: dict[str, str] = Field(default_factory=dict)  # the few `core` settings that say how files are read
 
 
@@ -30,7 +30,7 @@ class BaseProject(Value):
     ours: bool = False  # makegood started this project
     rules: GitRules = Field(default_factory=GitRules)
     tags: tuple[Tag, ...] = ()
-    included: str | None = None  # a commit of what its checkout has from elsewhere: submodules' and Git LFS files
+    included: str | None = None  # a commit with its checkout's submodule and Git LFS files
 
 
 class Survey(Value):
@@ -46,16 +46,16 @@ class Survey(Value):
 
 
 class Memory(Value):
-    """What earlier runs hand on. It is copied into the run's own ledger, whose fold therefore stands alone."""
+    """What a run inherits from earlier runs. It is stored with the run, so the fold reads no other run's events."""
 
-    criteria: tuple[Criterion, ...] = ()  # those that still bind, each now a guard
+    criteria: tuple[Criterion, ...] = ()  # earlier criteria that still apply, each now a guard
     checks: tuple[Check, ...] = ()
     commit: str | None = None  # where the files of those checks were last seen
     start: str | None = None
     web: bool = False
-    ids: tuple[str, ...] = ()  # of every criterion that the project ever had
+    ids: tuple[str, ...] = ()  # the id of every criterion that the project ever had
     set_apart: tuple[str, ...] = ()  # the files of retired checks
-    done: str | None = None  # the answer on done
+    done: str | None = None  # the operator's answer to "How will we know that it is done?"
     answers: tuple[tuple[str, str], ...] = ()  # (question or subject, the operator's words)
     decisions: tuple[str, ...] = ()
     lessons: tuple[str, ...] = ()

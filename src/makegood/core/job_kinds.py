@@ -19,17 +19,17 @@ class JobKind:
     name: str
     doing: str  # what the log says while it runs
     done_by: str  # a Role, which a model plays; or a function of the services, the state and the job
-    outcomes: tuple[str, ...]  # their `kind`s. A model's job may also end as `unfinished`
+    outcomes: tuple[str, ...]  # the `kind` of each outcome it can have. A model's job may also end as `unfinished`
     ends: str  # what the fold does with the outcome: a function of the state, the job and the outcome
     inputs: tuple[str, ...] = ()  # the fields of Job that it is given, beside `base` and `priority`
     begins: str = ""  # what the fold does when it is ordered
-    # A job for the whole project is ordered from here, ahead of that stage's own steps, whenever `due` gives its
+    # A job for the whole project is ordered in this stage, ahead of the stage's own steps, whenever `due` returns its
     # inputs. Jobs for a unit, a level or the contract are ordered by their stage in core/decide.
     stage: Stage | None = None
     due: str = ""
-    activity: Literal["planning", "building", "reviewing"] | None = None  # of a model; None for the system's own work
+    activity: Literal["planning", "building", "reviewing"] | None = None  # None if no model does the job
     phase: str = ""  # where the dashboard lists it, if not by its subject
-    optional: bool = False  # if it ends unfinished, the run has a way on other than a fresh job
+    optional: bool = False  # if it ends unfinished, the run can go on without ordering the job again
     outside_agent: bool = False  # the operator's own coding agent may do it
     at_home: bool = False  # it needs the operator's machine, so no worker takes it
     # What a worker's sandbox must offer: all that the run's does, or what the final checks need, or the job's own.

@@ -14,7 +14,7 @@ from makegood.core.value import Value
 if TYPE_CHECKING:
     KindName = str
 else:
-    KindName = Literal[tuple(JOB_KINDS)]  # so that a newer makegood's kind is told from damage
+    KindName = Literal[tuple(JOB_KINDS)]  # so that a kind from a newer makegood is not mistaken for damage
 
 LENSES = ("scope", "seams", "size")
 
@@ -75,8 +75,8 @@ class Contracted(Value):
 class Planned(Value):
     kind: Literal["planned"] = "planned"
     units: tuple[Unit, ...]
-    named: tuple[str, ...] = ()  # ids that the planner wrote, as against kept
-    notes: tuple[str, ...] = ()  # what code mended
+    named: tuple[str, ...] = ()  # ids of the units that the planner sent, rather than left as they were
+    notes: tuple[str, ...] = ()  # what makegood corrected in the planner's submission
 
 
 class Reviewed(Value):
@@ -131,11 +131,11 @@ class Stacked(Value):
 class Checked(Value):
     kind: Literal["checked"] = "checked"
     commit: str
-    parent: str | None = None  # for a merge: trunk as it stood
+    parent: str | None = None  # for a merge: the commit of trunk that it merged onto
     records: tuple[Record, ...] = ()
     tried: tuple[Record, ...] = ()
     faults: tuple[str, ...] = ()  # what failed without a check: a conflict, a missing file
-    stack: tuple[Stacked, ...] = ()  # for a merge: the way from `parent` to `commit`
+    stack: tuple[Stacked, ...] = ()  # for a merge: each unit's commit, from `parent` to `commit`
 
     @property
     def passed(self) -> bool:
@@ -148,7 +148,7 @@ class Delivered(Value):
     branch: str | None = None  # if it arrived as a new branch, rather than checked out
     description: str | None = None  # for that branch's pull request; relative to the project's folder
     rewritten: bool = False  # the operator's branch no longer holds the run's base
-    warnings: tuple[str, ...] = ()  # what to know before taking it
+    warnings: tuple[str, ...] = ()  # what the operator should know before using the work
 
 
 Outcome = Annotated[

@@ -1,4 +1,4 @@
-"""Where a planner or a blocked builder stands in the tree, read from the state."""
+"""Reads from the state what a planner must satisfy at one level, and which units a builder may wait for."""
 
 from makegood.core import oracle
 from makegood.core.plan import ROOT, address_of, ancestors_of, depth_of, parent_of
@@ -13,7 +13,7 @@ def level_for(state: State, parent: str) -> Level:
     allowed = tuple(c.id for c in state.charter.criteria) if parent == ROOT else plan.units[parent].criteria
     # The operator's own checks fall due at integrating, whoever claims them.
     unclaimable = state.waived | {check.criterion for check in state.operator_checks if parent == ROOT}
-    # An earlier run's criterion is somebody's work only if it was red before this run began.
+    # A unit must claim an earlier run's criterion only if it was red before this run began.
     unclaimable |= state.inherited - {proof.check.criterion for proof in state.contract.proofs if not proof.passed}
     units = plan.levels.get(parent, ())
     steps = {u.id: [state.works[leaf].step for leaf in plan.leaves_under[address_of(parent, u.id)]] for u in units}

@@ -30,7 +30,7 @@ class Reply(Value):
     opaque: dict[str, Any] = Field(default_factory=dict)
 
 
-# `failed`: the tool ran, and what it tried does not work. The last two: it did not run.
+# `failed`: the tool ran, and what it tried does not work. `refused` and `not_offered`: the tool did not run.
 ResultStatus = Literal["ok", "failed", "refused", "not_offered"]
 
 

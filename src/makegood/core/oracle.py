@@ -1,4 +1,4 @@
-"""Which checks fall due when, and whether a criterion is met. No agent's word enters into it."""
+"""Which checks fall due when, and whether a criterion is met. No agent's claim can make it so."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -20,7 +20,7 @@ def all_checks(state: State) -> list[Check]:
 
 
 def _needs_of(state: State, check: Check) -> set[str]:
-    """Of the sandbox. In a run that stored no runner's needs, a kind is named after what it needs."""
+    """What a check needs of the sandbox. If the run stored no runner's needs, the check's kind names its need."""
     if check.web or check.kind == "browser":
         return {"loopback"} if check.web else {"browser", "loopback"}
     known = state.equipment.needs
@@ -38,7 +38,7 @@ def can_run(state: State, check: Check) -> bool:
 
 
 def counts(state: State, check: Check) -> bool:
-    """An architect's check counts once it was seen to fail on the skeleton. A guard's need only be sound."""
+    """An architect's check counts once it was seen to fail on the skeleton. A guard's check just must not be broken."""
     return check.origin != "architect" or check.kind == "operator" or check.id in state.proven
 
 
@@ -84,7 +84,7 @@ def suites(state: State) -> list[Check]:
 
 
 def quick_suites(state: State) -> list[Check]:
-    """Those that every gate runs in full."""
+    """The project's own test suites that are quick enough for every gate to run in full."""
     records = state.survey.suites if state.survey else ()
     return [record.check for record in records if record.seconds <= state.terms.settings.project.slow_seconds]
 
@@ -113,7 +113,7 @@ def gate_checks(state: State, address: str) -> list[Check]:
 
 
 def restated(state: State, address: str) -> set[str]:
-    """Ids of earlier builders' examples to which this one gives a new result, as it might edit their test files."""
+    """Ids of earlier builders' examples that this unit gives a new result, just as it may edit their test files."""
     own = state.works[address].checks
     inputs = {(check.command, check.stdin) for check in own if check.kind == "example"}
     earlier = (record.check for record in state.green.values() if record.check.origin == "builder")
@@ -121,7 +121,7 @@ def restated(state: State, address: str) -> set[str]:
 
 
 def branch_checks(state: State, address: str) -> list[Check]:
-    """What it must pass before that, on its own base, which lacks whatever has merged since."""
+    """What a unit must pass before it is merged, on its own base, which lacks whatever has merged since."""
     work = state.works[address]
     since = state.green.keys() - work.inherited
     own = {*work.checks, *(() if address == ROOT else checks_of(state, owned(state, address)))}
@@ -129,7 +129,7 @@ def branch_checks(state: State, address: str) -> list[Check]:
 
 
 def merge_checks(state: State, batch: Sequence[str]) -> tuple[list[Check], list[Check]]:
-    """What these must pass together; and the checks of shared criteria whose last claimants they are."""
+    """The checks that a batch must pass; and those of shared criteria whose last claimants are in the batch."""
     required = {check.id: check for address in batch for check in gate_checks(state, address)}
     claimed = {criterion for address in batch if address != ROOT for criterion in state.plan.units[address].criteria}
     last = [c for c in claimed if all(state.works[leaf].settled or leaf in batch for leaf in _claimants(state, c))]
@@ -142,7 +142,7 @@ def is_green(state: State, criterion: str, records: Mapping[str, Record]) -> boo
 
 
 def is_met(state: State, criterion: str) -> bool | None:
-    """True only with passing records on the final commit and the judge's assent. None while it is not known."""
+    """True only with passing records on the final commit and the judge's approval. None while it is not known."""
     if criterion in state.waived or any(dispute.criterion == criterion for dispute in state.open_disputes):
         return None
     seen = {**state.red, **state.final}

@@ -41,7 +41,7 @@ def ancestors_of(address: str) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class Plan:
-    """Immutable, so that jobs on other threads can read it and what is derived can be kept."""
+    """Immutable, so that jobs on other threads can read it and derived values can be cached."""
 
     levels: Mapping[str, tuple[Unit, ...]] = field(default_factory=dict)  # by the parent's address
 
@@ -122,7 +122,7 @@ class Plan:
 
 
 def _pass_down(levels: dict[str, tuple[Unit, ...]], parent: str, old: tuple[str, ...], new: tuple[str, ...]) -> None:
-    """Keep a subtree true to its parent's criteria, so the plan stays whole even if its own planner then fails."""
+    """Update a subtree to its parent's new criteria, so that each stays claimed even if its planner then fails."""
     if parent not in levels or old == new:
         return
     gained = tuple(criterion for criterion in new if criterion not in old)

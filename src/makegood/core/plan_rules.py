@@ -1,6 +1,6 @@
-"""Judging a planner's submissions for one level of the tree.
+"""Validates a planner's submissions for one level of the tree.
 
-Each submission patches the draft that the earlier ones left. Code mends what has one right
+Each submission patches the draft that the earlier ones left. Code corrects what has one right
 answer; everything else goes back to the planner, all at once.
 """
 
@@ -19,7 +19,7 @@ _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,47}")
 
 @dataclass(frozen=True)
 class Level:
-    """All that a planner is held to. Its prompt is rendered from this same value."""
+    """The rules that a planner's level must satisfy. Its prompt is rendered from this same value."""
 
     parent: str
     width: int
@@ -55,7 +55,7 @@ def judge_plan(level: Level, patches: Sequence[Patch]) -> Planned | list[str]:
         corrected |= correcting
 
     _drop_dead(level, draft, named, notes)
-    for id in level.finished:  # no patch can reach these, so none of their faults may go back to the planner
+    for id in level.finished:  # no patch can change these, so none of their faults may go back to the planner
         draft[id] = draft[id].model_copy(update={"depends_on": tuple(filter(draft.get, draft[id].depends_on))})
     faults = [*_repeated_ids(patches[-1]), *_faults(level, draft)]
     if correcting:
@@ -95,7 +95,7 @@ def _is_too_wide(level: Level, draft: Mapping[str, Unit]) -> bool:
 
 
 def _drop_dead(level: Level, draft: dict[str, Unit], named: set[str], notes: list[str]) -> None:
-    """A dead unit that is not named again goes, and its dependants wait for its successors instead."""
+    """A dead unit that is not named again is removed, and its dependants wait for its successors instead."""
     for dead in (unit for unit in level.units if unit.id in level.dead and not (unit.id in named and unit.id in draft)):
         if draft.pop(dead.id, None):
             notes.append(f"Dropped the dead unit `{dead.id}`.")
@@ -168,7 +168,7 @@ def _reaches(draft: Mapping[str, Unit], start: str, goal: str) -> bool:
 
 
 def _mend_files(level: Level, draft: dict[str, Unit], notes: list[str]) -> None:
-    """No unit owns a frozen file, and two units on one file are put in order."""
+    """Take frozen files off the units' lists. Where two units write one file, make one depend on the other."""
     owners: dict[str, list[str]] = {}
     for id in [id for id in draft if id not in level.finished]:
         files = tuple(path for path in draft[id].files if not is_under(path, level.frozen))

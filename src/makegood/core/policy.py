@@ -34,7 +34,7 @@ OTHERS_PROJECT = Policy(
 
 
 def policy_for(base_project: BaseProject | None) -> Policy:
-    """For a new run. Runs that were stored without a policy have these too, so a change needs a new row."""
+    """The policy of a new run, and of one stored without a policy. So add new policies rather than edit these."""
     if not base_project:
         return NEW_PROJECT
     return OWN_PROJECT if base_project.ours else OTHERS_PROJECT

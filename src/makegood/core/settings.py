@@ -36,14 +36,14 @@ class ModelSettings(Value):
     )
 
     def for_role(self, role: str, *, retrying: bool = False) -> str:
-        """For a role that an outside agent plays, the model that answers the agent."""
+        """The role's model. If an outside agent plays the role, this is the model that answers the agent."""
         own = getattr(self, role) if self.agent_for(role) is None else None
         name: str | None = (retrying and self.stronger) or own or self.default
         assert name, "settings are resolved before a run starts"
         return name
 
     def agent_for(self, role: str) -> str | None:
-        """The command of the outside agent that plays it."""
+        """The command of the outside agent that plays this role, if one does."""
         name: str | None = getattr(self, role)
         return name.partition(":")[2].strip() if name and is_agent(name) else None
 
@@ -60,7 +60,7 @@ class ModelSettings(Value):
         return list(dict.fromkeys(name for name in names if name))
 
 
-if not TYPE_CHECKING:  # it gains a setting for each role
+if not TYPE_CHECKING:  # ModelSettings gains a setting for each role
     _ROLE_FIELDS = dict.fromkeys(MODEL_ROLES, (str | None, None)) | dict.fromkeys(
         AGENT_ROLES,
         (str | None, Field(default=None, description="A model, or `acp:COMMAND` for your own coding agent.")),

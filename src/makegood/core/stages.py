@@ -48,7 +48,7 @@ class Stop(Value):
 
     @property
     def for_operator(self) -> bool:
-        """Whether only the operator's word, or new settings, can lift it."""
+        """Whether the run can go on only once the operator responds or changes a setting."""
         return self.mechanism in ("needs_answer", "needs_approval", "replan_cap")
 
 

@@ -1,4 +1,4 @@
-"""A run as its ledger leaves it. Only the fold writes here."""
+"""The state of a run, computed from its ledger. Only the fold changes it."""
 
 from collections import Counter
 from copy import copy
@@ -20,10 +20,10 @@ from makegood.core.stages import Stage, Stop
 @dataclass
 class OpenJob:
     job: Job
-    # The seq that last sent it out. Word from any other delivery is a duplicate, and is ignored.
+    # The seq of the event that last started it. An event from any other delivery is a duplicate, and is ignored.
     delivery: int
     paused: bool = False
-    taken: str | None = None  # by whom, where there can be workers
+    taken: str | None = None  # the worker or driver that took it, in a run that can have workers
 
 
 @dataclass
@@ -44,7 +44,7 @@ SETTLED: frozenset[Step] = frozenset({"merged", "dropped"})
 
 @dataclass
 class Work:
-    """One leaf's way to trunk, or the integrator's."""
+    """The progress of one leaf, or of the integrator's work, towards trunk."""
 
     step: Step = "build"
     busy: bool = False  # it has an open job
@@ -57,7 +57,7 @@ class Work:
     notes: tuple[str, ...] = ()  # for the next builder
     records: tuple[Record, ...] = ()  # from its last gate
     review: Reviewed | None = None
-    batches: tuple[str, ...] = ()  # ids of the merge jobs that took it behind another unit
+    batches: tuple[str, ...] = ()  # ids of the merge jobs that had it in another unit's batch
     alone: bool = False  # its batch failed, so its next merge shows whether it was to blame
     landing: Checked | None = None  # the commit that trunk may move to
     blocked_on: tuple[str, ...] = ()
@@ -81,7 +81,7 @@ class Dispute:
 
 @dataclass
 class Drafting:
-    """The contract, or an amendment to it, between architect and reviewer."""
+    """The contract, or an amendment to it, while it is being written and reviewed."""
 
     step: Literal["write", "review", "merge", "land"] = "write"
     busy: bool = False
@@ -96,7 +96,7 @@ class Drafting:
 
 @dataclass
 class Planning:
-    # Levels that want a planner, with what it must be told. An entry stays until its job ends.
+    # Levels that need a planner, each with its notes for the planner. An entry stays until its job ends.
     due: dict[str, tuple[str, ...]] = field(default_factory=lambda: {ROOT: ()})
     splits: int = 0  # planner jobs for new levels of this tree
     whole: dict[str, str] = field(default_factory=dict)  # units that were not split, and why
@@ -108,7 +108,7 @@ class Planning:
     no_panel: str | None = None
     approved: bool = False
     replans: int = 0
-    granted: int = 0  # further replans, bought by the operator's guidance
+    granted: int = 0  # extra replans: one for each time that the operator gave guidance
     to_mend: tuple[str, ...] = ()
     failures: tuple[str, ...] = ()  # what the last replan was for
 
@@ -160,7 +160,7 @@ class State:
     stage: Stage = "intake"
     transitions: list[Transition] = field(default_factory=list)
     stop: Stop | None = None
-    halt: Stop | None = None  # a stop that waits for running jobs to put their work down
+    halt: Stop | None = None  # a stop that takes effect once every running job has paused or ended
     heard: bool = False  # the operator has said something since the stop
     cancelled: bool = False
     equipment: Equipped = field(default_factory=lambda: Equipped(sandbox="", offers=(), lacks={}))
@@ -204,7 +204,7 @@ class State:
     flaky: dict[str, Record] = field(default_factory=dict)  # by check id: ever passed only at a second try
     report: Report | None = None
     test_edits: list[Record] = field(default_factory=list)  # changes to existing tests that a reviewer approved
-    remarks: list[tuple[str, str]] = field(default_factory=list)  # by reviewers of what landed: (subject, words)
+    remarks: list[tuple[str, str]] = field(default_factory=list)  # by reviewers of merged work: (subject, text)
     delivered: str | None = None
     delivery: Delivered | None = None
 
@@ -232,7 +232,7 @@ class State:
         return [open_job for open_job in self.jobs.values() if not open_job.paused]
 
     def current(self, job: str | None, delivery: int) -> OpenJob | None:
-        """The job, if word from this delivery of it still counts."""
+        """The open job, if this is its latest delivery and it is not paused."""
         open_job = self.jobs.get(job or "")
         return open_job if open_job and open_job.delivery == delivery and not open_job.paused else None
 
@@ -253,7 +253,7 @@ class State:
 
     @property
     def criteria(self) -> tuple[Criterion, ...]:
-        """Those that still bind."""
+        """The charter's criteria that are not waived."""
         return tuple(c for c in self.charter.criteria if c.id not in self.waived) if self.charter else ()
 
     @property

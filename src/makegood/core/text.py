@@ -1,4 +1,4 @@
-"""Making any text fit: into a prompt, a sentence or a terminal."""
+"""Shortens, escapes and formats text for a prompt, a sentence or a terminal."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def printable(text: str) -> str:
-    """Show what a terminal would otherwise obey."""
+    """Escape the control characters that a terminal would otherwise act on."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 

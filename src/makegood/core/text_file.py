@@ -34,11 +34,11 @@ class TextFile:
 
     @property
     def lines(self) -> list[str]:
-        """Each with its ending."""
+        """The lines, each with its line ending."""
         return _lines(self.text, self._breaks)
 
     def find(self, passage: str) -> list[tuple[int, int]]:
-        """Where it stands, whichever line endings it is written with."""
+        """The start and end of each occurrence of the passage, whichever line endings it is written with."""
         ending = r"\r" if self._breaks == "\r" else r"\r?\n"
         pattern = ending.join(map(re.escape, re.split(r"\r?\n", passage)))
         return [match.span() for match in re.finditer(pattern, self.text)]
@@ -61,7 +61,7 @@ class TextFile:
 
 
 def readable_text(data: bytes | None) -> str:
-    """For reading only. Empty if it is binary."""
+    """The text, for reading only, since bytes that do not decode are replaced. Empty if the data is binary."""
     encoding = encoding_of(data) if data else None
     return data.decode(encoding, "replace") if data and encoding else ""
 

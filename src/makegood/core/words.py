@@ -1,4 +1,4 @@
-"""Turning what the operator types into events, or saying why it does not apply now."""
+"""Turns the operator's commands into events, or raises UsageError if a command does not apply now."""
 
 from makegood.core import events as ev
 from makegood.core.charter import read_verdict

@@ -1,4 +1,4 @@
-"""What a ledger asks of SQLite or PostgreSQL, and where each is found."""
+"""The interface that a ledger needs of SQLite or PostgreSQL, and the address of a PostgreSQL schema."""
 
 import re
 from collections.abc import Callable
@@ -31,10 +31,10 @@ class Database(Protocol):
     """Safe to share between threads. Work is done again if a connection is lost, so it must have no other effect."""
 
     def run(self, work: Work[T]) -> T:
-        """For reading, and for a write that may be repeated."""
+        """Do the work without starting a transaction: for reading, or for a write that is safe to repeat."""
 
     def transact(self, work: Work[T]) -> T:
-        """All or nothing, with every other writer shut out, so that what is read inside stays true."""
+        """Do the work in one transaction, with every other writer shut out, so that what is read inside stays true."""
 
     def now(self) -> float:
         """Inside a transaction: the time, by a clock that all writers share."""
@@ -43,12 +43,12 @@ class Database(Protocol):
         """Become the ledger's one driver, until it is closed. False if there is another."""
 
     def prepare(self) -> None:
-        """Before the first table is made."""
+        """Get the database ready for a migration, before any table is made."""
 
     def verify(self) -> None: ...
 
     def reserve(self) -> None:
-        """Set room aside, so that a paid reply and the stop can still be stored when the disk is full."""
+        """Reserve disk space, so that a paid reply and the stop can still be stored when the disk is full."""
 
     def damaged(self, detail: str) -> UsageError: ...
 

@@ -8,9 +8,9 @@ from makegood.core.value import Value
 
 
 def to_json(value: Value) -> str:
-    """Defaults too, so that a later change of one cannot change what happened."""
+    """Default values are written too, so that changing a default later cannot change a stored value."""
     try:
         return value.model_dump_json()
     except PydanticSerializationError:
-        # A file name that is not UTF-8 reaches Python as lone surrogates, and goes from there into any sentence.
+        # A file name that is not UTF-8 reaches Python as lone surrogates, which can then end up in any text.
         return json.dumps(value.model_dump(), ensure_ascii=False, default=list).encode(errors="replace").decode()

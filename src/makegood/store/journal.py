@@ -1,4 +1,4 @@
-"""One run's ledger, with its state kept folded."""
+"""Writes one run's events to the ledger, and keeps its state up to date."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -28,7 +28,7 @@ class Journal:
             ledger.verify()  # damage has a message of its own; anything else is a bug of ours
             raise
         self.changed = threading.Event()  # set by every write that is folded
-        self.sync: Callable[[Sequence[ev.Event]], None] | None = None  # sends ahead the commits that events name
+        self.sync: Callable[[Sequence[ev.Event]], None] | None = None  # first shares the commits that events name
         self._lock = threading.RLock()
 
     @contextmanager
@@ -41,7 +41,7 @@ class Journal:
             return self.state.snapshot()
 
     def refresh(self) -> State:
-        """Take in what other processes wrote."""
+        """Fold the events stored since the last refresh, those of other processes included."""
         with self._lock:
             return fold(self._read(self.state.seq), self.state)
 

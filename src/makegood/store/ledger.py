@@ -57,7 +57,7 @@ class Ledger:
             raise
 
     def verify(self) -> None:
-        """Refuse, before a run goes on, whatever would otherwise stop it halfway."""
+        """Raise now if the ledger is damaged or too new, rather than halfway through a run."""
         self.database.verify()
         for row in self._rows(_KINDS):
             _kind(row.type, row.version)
@@ -68,7 +68,7 @@ class Ledger:
         self.database.close()
 
     def runs(self) -> list[str]:
-        """Oldest first."""
+        """The ids of the runs, oldest first."""
         return [id for (id,) in self._rows(_RUNS)]
 
     def start(self, started: ev.Started) -> str:
@@ -96,7 +96,7 @@ class Ledger:
         return [self._entry(row) for row in self._rows(query, run=run, after=after, job=job)]
 
     def copy_to(self, other: "Ledger") -> None:
-        """Row by row, as they are stored. The other is empty, and nobody else knows of it yet."""
+        """Copy every row as it is stored. `other` must be empty, and not yet in use by anything else."""
 
         def copy(connection: sa.Connection) -> None:
             for query, add in ((_RUNS, _ADD_RUN), (sa.select(_events), _ADD_EVENT), (sa.select(_blobs), _ADD_BLOB)):

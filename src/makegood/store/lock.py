@@ -26,7 +26,7 @@ def driving(path: Path) -> Iterator[None]:
                 "`makegood status` shows how it is going; nothing was changed."
             )
         file.truncate(0)
-        with suppress(OSError):  # the number is a courtesy, and a full disk is reported by the run
+        with suppress(OSError):  # the process id is only for messages, and the run reports a full disk
             os.pwrite(file.fileno(), str(os.getpid()).encode(), 0)
         yield
 

@@ -73,7 +73,7 @@ def format_of(connection: sa.Connection) -> int:
 
 
 def migrate(connection: sa.Connection) -> None:
-    """Within the caller's transaction, so that a crash leaves the old format whole."""
+    """Apply the missing steps within the caller's transaction, so that a crash leaves the old format intact."""
     for version in range(format_of(connection) + 1, FORMAT + 1):
         STEPS[version - 1](connection)
         connection.execute(sa.insert(_format).values(version=version))

@@ -1,4 +1,4 @@
-"""One schema of a PostgreSQL database, over one connection that is made again whenever it is lost."""
+"""One schema of a PostgreSQL database, over one connection that is reopened whenever it is lost."""
 
 import threading
 import time
@@ -36,7 +36,7 @@ _LOCK = sa.text(
     " FROM (SELECT pg_advisory_xact_lock(hashtext(:name), 1) OFFSET 0) AS locked"
 )
 _CLAIM = sa.text("SELECT pg_try_advisory_lock(hashtext(:name), 2)")
-_PASSING = (psycopg.OperationalError, errors.IdleInTransactionSessionTimeout, errors.ReadOnlySqlTransaction)
+_TRANSIENT = (psycopg.OperationalError, errors.IdleInTransactionSessionTimeout, errors.ReadOnlySqlTransaction)
 
 
 def connect(schema: Schema) -> psycopg.Connection[Any]:
@@ -46,7 +46,7 @@ def connect(schema: Schema) -> psycopg.Connection[Any]:
 
 
 def create(schema: Schema, *statements: str) -> None:
-    """The schema, and whatever the statements make in it. Any number of processes may try at once."""
+    """Create the schema, and run the statements in it. Any number of processes may try at once."""
 
     def create(connection: sa.Connection) -> None:
         if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar()) not in ("UTF8", "SQL_ASCII"):
@@ -79,10 +79,10 @@ class Postgres:
     def run(self, work: Work[T]) -> T:
         with self._lock:
             if self._working and self._connection:
-                return work(self._connection)  # whoever began the work begins it again
+                return work(self._connection)  # nested call: the outermost one does any retrying
             self._working = True
             try:
-                return self._persist(work)
+                return self._run_with_retries(work)
             finally:
                 self._working = False
 
@@ -111,8 +111,8 @@ class Postgres:
             return self.run(work if self._writing else attempt)
 
     def claim(self) -> bool:
-        """A connection that is made again must claim it again, or do no work."""
-        for _ in range(10):  # the server may be about to notice that the last one was killed
+        """Take the driver's lock. After a reconnection it must be taken again before any work is done."""
+        for _ in range(10):  # the server may be about to notice that the last driver was killed
             if self.run(self._take_claim):
                 self._claimed = True
                 return True
@@ -143,25 +143,25 @@ class Postgres:
         with self._lock:
             connection, self._connection = self._connection, None
             if connection:
-                connection.invalidate()  # which closes it without a word to the server
+                connection.invalidate()  # closes it without the usual rollback
 
-    def _persist(self, work: Work[T]) -> T:
+    def _run_with_retries(self, work: Work[T]) -> T:
         if self._connection and self._connection.invalidated:  # by Ctrl-C
             self.close()
         while True:
             try:
                 result = work(self._connection or self._connect())
             except sa.exc.DBAPIError as error:
-                if not (error.connection_invalidated or isinstance(error.orig, _PASSING)):
+                if not (error.connection_invalidated or isinstance(error.orig, _TRANSIENT)):
                     raise self._explained(error) from None
                 self.close()
-                self._wait(self._told(error))
+                self._wait(self._message_of(error))
             else:
                 self._answered, self._lost_at = True, None
                 return result
 
     def _wait(self, reason: str) -> None:
-        """Patience is shared, so that a run's threads do not each wait in turn. A first connection gets none."""
+        """Pause to retry. Threads share one deadline, so waits do not add up. A first connection is not retried."""
         self._lost_at = self._lost_at or time.monotonic()
         if not self._answered or time.monotonic() > self._lost_at + PATIENCE_SECONDS:
             raise Unreachable(f"The database {self._schema.server} cannot be used: {reason}.")
@@ -179,10 +179,10 @@ class Postgres:
 
     def _explained(self, error: sa.exc.DBAPIError) -> Exception:
         if isinstance(error.orig, errors.UndefinedTable | errors.UndefinedColumn | errors.DataCorrupted):
-            return self.damaged(self._told(error))
-        return UsageError(f"The database {self._schema.server} refused: {self._told(error)}.")
+            return self.damaged(self._message_of(error))
+        return UsageError(f"The database {self._schema.server} refused: {self._message_of(error)}.")
 
-    def _told(self, error: sa.exc.DBAPIError) -> str:
+    def _message_of(self, error: sa.exc.DBAPIError) -> str:
         text = str(error.orig).strip().partition("\n")[0].rstrip(".")
         if password := urlsplit(self._schema.url).password:
             text = text.replace(password, "…").replace(unquote(password), "…")

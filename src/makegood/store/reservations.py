@@ -1,4 +1,4 @@
-"""The room in the budget that is held for calls in flight, on every machine."""
+"""The tokens and dollars that are reserved for model calls in progress, on every machine."""
 
 from collections.abc import Collection
 
@@ -18,7 +18,7 @@ class Reservations:
         self._database = database
 
     def held(self) -> list[tuple[int, float, bool]]:
-        """Tokens, dollars, and whether the holder is lost."""
+        """For each reservation: its tokens, its dollars, and whether its holder is lost."""
         rows = self._database.run(lambda connection: connection.execute(_HELD).all())
         return [(tokens, usd, lost) for tokens, usd, lost in rows]
 

@@ -1,11 +1,11 @@
-"""Telling a full disk from a fault of ours or of an agent's."""
+"""Detects a full disk, so that it is not mistaken for a fault of makegood's or of an agent's."""
 
 import errno
 import os
 import sqlite3
 from pathlib import Path
 
-# With less than this free, a failing check or command may have failed for want of room.
+# With less than this free, a failing check or command may have failed for lack of space.
 _LEAST_BYTES = 1024 * 1024
 
 
@@ -29,7 +29,7 @@ def no_room(path: Path) -> OSError:
 
 
 def is_disk_full(error: BaseException | None) -> bool:
-    """Whether this error, or one that caused it, says so."""
+    """Whether this error, or one that caused it, reports a full disk or quota."""
     if error is None:
         return False
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):

@@ -1,4 +1,4 @@
-"""Which drivers and workers are alive, by the beats that they write to PostgreSQL."""
+"""Which drivers and workers are alive, from the heartbeats that they write to PostgreSQL."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from makegood.store.database import Schema
 from makegood.store.postgres import Postgres, create
 
 BEAT_SECONDS = 2
-LEASE_SECONDS = 12  # after this long without a beat, a member is lost
+LEASE_SECONDS = 12  # after this long without a heartbeat, a member is lost
 
 _TABLE = "CREATE TABLE IF NOT EXISTS roster (id text PRIMARY KEY, card text NOT NULL, beat timestamptz NOT NULL)"
 _LAPSED = f"beat < now() - interval '{LEASE_SECONDS} s'"
@@ -28,7 +28,7 @@ _LEAVE = "DELETE FROM roster WHERE id = :id"
 _PRESENT = f"SELECT id FROM roster WHERE NOT {_LAPSED}"
 _PROFILES = "SELECT id, card FROM roster WHERE id = ANY(:ids)"
 _FORGET = "DELETE FROM roster WHERE beat < now() - interval '1 day' RETURNING id"
-# One that stalled in the middle of a write would otherwise keep every other writer out.
+# A member that stalled in the middle of a write would otherwise keep every other writer out.
 _CUT_OFF = f"""
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity JOIN roster ON application_name = id
     WHERE {_LAPSED} AND xact_start IS NOT NULL AND datname = current_database() AND usename = current_user
@@ -36,19 +36,19 @@ _CUT_OFF = f"""
 
 
 def new_member() -> str:
-    """An id that says where the process is, and that the server can list as it is."""
+    """An id that says where the process is, and that PostgreSQL lists unchanged as its `application_name`."""
     host = re.sub(r"[^A-Za-z0-9]+", "-", socket.gethostname().partition(".")[0])[:40]
     return f"{host}-{os.getpid()}-{uuid.uuid4().hex[:4]}"
 
 
 class Roster:
-    """A member's own view of it. Its id is the schema's `client`, and its card says what it can do."""
+    """One member's access to the roster. Its id is the schema's `client`, and its profile says what it can do."""
 
     def __init__(self, schema: Schema, profile: str = "") -> None:
         self.id = schema.client
         self._profile = profile
         self._schema = replace(schema, name="makegood")
-        self._database = Postgres(self._schema)  # a connection of its own, so that no long write holds up a beat
+        self._database = Postgres(self._schema)  # its own connection, so that no long write delays a heartbeat
         self._left = threading.Event()
         self._beating = threading.Thread(target=self._keep_beating, daemon=True)
         self._steady_since = self._beat_at = time.monotonic()
@@ -68,7 +68,7 @@ class Roster:
 
     @property
     def steady(self) -> bool:
-        """Whether this member's own beats have all come through lately. If not, others' silence proves nothing."""
+        """Whether this member's recent heartbeats were all stored. If not, others may only seem to be lost."""
         now = time.monotonic()
         return now - self._beat_at < 3 * BEAT_SECONDS and now - self._steady_since > 3 * BEAT_SECONDS
 
@@ -83,7 +83,7 @@ class Roster:
 
     def _keep_beating(self) -> None:
         while not self._left.wait(BEAT_SECONDS):
-            with suppress(UsageError):  # whoever needs the database says that it is gone
+            with suppress(UsageError):  # the database's other users report an outage
                 self._beat()
                 if self.steady and not self._profile:
                     self._ask(_CUT_OFF)

@@ -1,4 +1,4 @@
-"""What machines that share no disk hand to each other through PostgreSQL. Under each name, the first word stands."""
+"""A key-value store in PostgreSQL, for machines that share no disk. The first value put under a name is kept."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +25,7 @@ class SharedStore:
         return self._read(_GET, names=list(names))
 
     def all(self) -> dict[str, str]:
-        """Oldest first."""
+        """Every name and value in the group, oldest first."""
         return self._read(_ALL)
 
     def _read(self, query: sa.TextClause, **values: Any) -> dict[str, str]:

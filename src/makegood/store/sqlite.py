@@ -1,4 +1,4 @@
-"""The SQLite file under a ledger: opening it, setting room aside in it, and saying what is wrong with it."""
+"""Opens a ledger's SQLite file, reserves disk space for it, and explains its errors."""
 
 import os
 import sqlite3
@@ -52,7 +52,7 @@ class Sqlite:
         return time.time()
 
     def claim(self) -> bool:
-        return True  # only one folder can hold this ledger, and that has its lock
+        return True  # only one folder can hold this ledger, and that folder has driver.lock
 
     def prepare(self) -> None:
         self._pragma("journal_mode=WAL")  # readers never wait for the run
@@ -62,7 +62,7 @@ class Sqlite:
             raise self.damaged(verdict.splitlines()[-1])
 
     def reserve(self) -> None:
-        """Every write goes to SQLite's log first, so room that is allocated there is ours whoever fills the disk."""
+        """Every write goes to SQLite's log first, so space allocated there stays usable when the disk fills."""
 
         def allocate(_: sa.Connection) -> None:
             with Path(f"{self._path}-wal").open("r+b") as log:
@@ -89,7 +89,7 @@ class Sqlite:
     def _explain(self, context: sa.engine.ExceptionContext) -> None:
         error, path = context.original_exception, self._path
         code = _code_of(error)
-        if code == sqlite3.SQLITE_FULL or _wants_room(error, path):
+        if code == sqlite3.SQLITE_FULL or _is_out_of_space(error, path):
             raise no_room(path) from error
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or "no such " in str(error):
             raise self.damaged(str(error)) from error
@@ -98,7 +98,7 @@ class Sqlite:
 
 
 def copy_database(source: Path, target: Path) -> None:
-    """As it stands at one moment, whoever is writing."""
+    """Make a consistent copy, even while another process is writing."""
     with closing(sqlite3.connect(f"{source.as_uri()}?mode=rw", timeout=60, uri=True)) as connection:
         connection.execute("VACUUM INTO ?", [str(target)])
 
@@ -107,17 +107,17 @@ def _connect(path: Path, locking: str = "NORMAL") -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=60, check_same_thread=False, isolation_level=None)
     try:
         connection.execute(f"PRAGMA locking_mode={locking}")
-        connection.execute("PRAGMA synchronous=FULL")  # a paid reply outlives a power cut
+        connection.execute("PRAGMA synchronous=FULL")  # a paid reply survives a power cut
         connection.execute(f"PRAGMA wal_autocheckpoint={_CHECKPOINT_PAGES}")
     except sqlite3.Error as error:
         connection.close()
-        if locking == "NORMAL" and _wants_room(error, path):
-            return _connect(path, "EXCLUSIVE")  # sharing takes a file of its own, and reading alone takes none
+        if locking == "NORMAL" and _is_out_of_space(error, path):
+            return _connect(path, "EXCLUSIVE")  # shared access needs an extra file, and exclusive access does not
         raise
     return connection
 
 
-def _wants_room(error: BaseException, path: Path) -> bool:
+def _is_out_of_space(error: BaseException, path: Path) -> bool:
     return _code_of(error) in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN) and not has_room(path.parent)
 
 

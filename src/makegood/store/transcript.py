@@ -17,7 +17,7 @@ def _messages() -> TypeAdapter[Message]:
 
 
 def _with_status(message: Message) -> Message:
-    """Results were once stored without one, and their first words then told it."""
+    """Give a result that was stored without a status the one that its text implies."""
     if not isinstance(message, Result) or "status" in message.model_fields_set:
         return message
     if message.text.startswith("Refused"):
@@ -27,7 +27,7 @@ def _with_status(message: Message) -> Message:
 
 
 class Transcript:
-    """Everything is stored before it is added here, so a job goes on from its last word after any stop."""
+    """Everything is stored before it is added here, so a job resumes from its last message after any stop."""
 
     def __init__(self, journal: Journal, job: str) -> None:
         self._journal = journal

@@ -1,1 +1,1 @@
-"""Pure projections of a run's state, for every face. Text in them is as it was written: a face must escape it."""
+"""What the terminal and the dashboard show, computed from a run's state. Whatever displays the text must escape it."""

@@ -3,7 +3,7 @@
 from makegood.core.state import State
 from makegood.core.value import Value
 
-# The whole of the cost estimate.
+# The cost estimate uses only these figures and the number of criteria.
 TOKENS_A_CRITERION = 30_000
 CACHED_SHARE = 0.4
 OUTPUT_SHARE = 0.15
@@ -43,7 +43,7 @@ class CharterView(Value):
     packages: str  # a sentence on whether any may be added
     rough_cost: RoughCost
     kept: tuple[Saying, ...] = ()  # earlier runs' criteria that still bind, by id
-    retired: tuple[Saying, ...] = ()  # those that approval ends
+    retired: tuple[Saying, ...] = ()  # earlier runs' criteria that approval retires
 
 
 def charter_of(state: State) -> CharterView:

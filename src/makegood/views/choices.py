@@ -1,4 +1,4 @@
-"""What the operator can type next, and the failures that a run at its cap on replanning stopped for."""
+"""What the operator can type next, and the failures that brought a run to its cap on replanning."""
 
 import re
 import shlex

@@ -1,4 +1,4 @@
-"""A patch from git, file by file."""
+"""Parses a patch from git into the changed lines of each file."""
 
 import re
 from typing import Literal, NamedTuple

@@ -1,4 +1,4 @@
-"""Each criterion, and what the system saw of it."""
+"""The evidence of a run: each criterion, with the records of its checks."""
 
 from pydantic import ConfigDict, Field
 
@@ -68,7 +68,7 @@ class Evidence(Value):
     open_findings: tuple[str, ...]
     sandbox: str
     failed_before: tuple[str, ...] = ()  # an existing project's tests that failed before any work
-    test_changes: tuple[str, ...] = ()  # to its tests, each approved by a reviewer
+    test_changes: tuple[str, ...] = ()  # changes to that project's tests, each approved by a reviewer
     remarks: tuple[str, ...] = ()  # what reviewers found in work that they approved; nobody acts on these
 
 

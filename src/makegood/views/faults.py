@@ -14,7 +14,7 @@ class FaultGroup(Value):
 
 
 def faults_of(state: State) -> tuple[FaultGroup, ...]:
-    """In the order of the stages, the commonest first within each."""
+    """The faults, grouped by stage and mechanism: in the order of the stages, the commonest first within each."""
     groups: dict[tuple[Stage, str], list[Fault]] = {}
     for fault in state.faults:
         groups.setdefault((fault.stage, fault.mechanism), []).append(fault)

@@ -1,4 +1,4 @@
-"""Numbers as a person reads them."""
+"""Formats costs, counts and times for people to read."""
 
 import time
 

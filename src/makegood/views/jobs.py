@@ -1,4 +1,4 @@
-"""The jobs behind a unit, or behind a phase of the run that has no unit."""
+"""The jobs that belong to a unit, or to a phase of the run that has no unit."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -69,7 +69,7 @@ def job_ids(state: State, owner: Owner) -> list[str]:
 
 
 def job_of(id: str, entries: Sequence[ev.Entry], state: State, *, driven: bool) -> JobView:
-    """The entries are the job's own."""
+    """`entries` must hold only this job's events."""
     spend, told, outcome = Spend(), "", None
     tone: Tone = "plain"
     for entry in entries:

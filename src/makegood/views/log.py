@@ -1,4 +1,4 @@
-"""Each control event, in a sentence."""
+"""Describes each control event (any event that is not part of a transcript) in a sentence, for the log."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
@@ -35,7 +35,7 @@ class _Told(NamedTuple):
 
 
 def log_of(entries: Iterable[ev.Entry]) -> Iterator[LogLine]:
-    """From the start of a run."""
+    """One line for each entry. `entries` must begin at the start of the run."""
     state = None
     for entry in entries:
         state = fold([entry], state)
@@ -43,7 +43,7 @@ def log_of(entries: Iterable[ev.Entry]) -> Iterator[LogLine]:
 
 
 def line_of(entry: ev.Entry, state: State) -> LogLine:
-    """The state is the one that this entry left."""
+    """`state` is the state just after this entry."""
     event = entry.event
     job = event.job.id if isinstance(event, ev.JobOrdered) else entry.job
     told = _tell(event, job or "", state)
@@ -112,7 +112,7 @@ def _tell(event: ev.Event, job: str, state: State) -> _Told:
             return _Told(f"{job} waits: {event.text}", "detail" if is_relay_wait(event.text) else "step")
         case ev.Absorbed():
             return _Told(f"{job or 'makegood'}: {event.mechanism}: {event.evidence}")
-    return _progress(event, state) or _word(event, state) or _Told(type(event).__name__)
+    return _progress(event, state) or _operator_action(event, state) or _Told(type(event).__name__)
 
 
 def _progress(event: ev.Event, state: State) -> _Told | None:
@@ -144,7 +144,7 @@ def _progress(event: ev.Event, state: State) -> _Told | None:
     return None
 
 
-def _word(event: ev.Event, state: State) -> _Told | None:
+def _operator_action(event: ev.Event, state: State) -> _Told | None:
     match event:
         case ev.Answered():
             asked = next(asking.question.text for asking in state.askings if asking.id == event.question)

@@ -15,7 +15,7 @@ class UnitView(Value):
     files: tuple[str, ...]
     criteria: tuple[str, ...]
     depends_on: tuple[str, ...]  # addresses
-    wave: int | None  # a leaf's
+    wave: int | None  # for a leaf: its place in the longest chain of dependencies that leads to it
     whole: str | None  # why it was not split, though its planner asked
 
 

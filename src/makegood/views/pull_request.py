@@ -58,7 +58,7 @@ def _section(heading: str, items: Iterable[str]) -> str:
 
 
 def _text(text: str) -> str:
-    """One line with no markup but code spans, and nobody mentioned."""
+    """The text on one line, with all Markdown escaped except code spans, and with @-mentions disabled."""
     pieces = re.split(r"(?<!`)(`[^`]+`)(?!`)", printable(one_line(text, 2000)))
     return "".join(
         piece if number % 2 else re.sub(r"[\\`*\[\]<>#&~|]|(?<!\w)_|_(?!\w)", r"\\\g<0>", piece).replace("@", "@\u200b")

@@ -1,4 +1,4 @@
-"""Where a run stands."""
+"""The status of a run: its stage, units, jobs and spend, and what it waits for."""
 
 from typing import Literal
 
@@ -62,16 +62,16 @@ class Status(Value):
     questions: tuple[OpenQuestion, ...]
     awaiting: Literal["charter", "plan"] | None
     jobs: tuple[JobStatus, ...]
-    waits: tuple[str, ...]  # on an outage, the budget or the relay
+    waits: tuple[str, ...]  # what jobs are waiting on, such as an outage, the budget or the relay
     seconds: float
     start: str | None
     charter: CharterView | None  # while it waits for approval
-    plan: PlanView | None  # likewise
-    failures: tuple[str, ...]  # at the cap on replanning
+    plan: PlanView | None  # while it waits for approval
+    failures: tuple[str, ...]  # what failed, if the run is at its cap on replanning
     choices: tuple[Choice, ...]
     branch: str | None = None  # if the work arrived as a new branch
     pull_request: str | None = None  # that branch's description, relative to the project's folder
-    warnings: tuple[str, ...] = ()  # what to know before taking the work
+    warnings: tuple[str, ...] = ()  # what the operator should know before using the work
     mounts: tuple[str, ...] = ()  # the host's folders that the sandbox shows, read-only
 
 
@@ -113,7 +113,7 @@ def questions_of(state: State) -> tuple[OpenQuestion, ...]:
 
 
 def aimed_at(status: Status, folder: str | None) -> Status:
-    """With every command that it names made to act on that folder."""
+    """The status, with `--dir FOLDER` added to the makegood commands that it names."""
     stop = status.stop and status.stop.model_copy(
         update={"sentence": aimed_within(status.stop.sentence, folder), "next": aimed(status.stop.next, folder)}
     )
@@ -123,7 +123,7 @@ def aimed_at(status: Status, folder: str | None) -> Status:
 
 
 def stop_of(state: State, *, driven: bool) -> Stop | None:
-    """A process that was killed wrote no stop, so the lack of a driver is one."""
+    """Why the run waits, if it does. A killed process writes no stop, so a run with no driver counts as stopped."""
     if state.over or (driven and not state.stop):
         return None
     if not state.stop:

@@ -35,7 +35,7 @@ class Timeline(Value):
 
 
 class RunLog:
-    """A fold of its own that keeps what the state forgets. Feed it each control entry once, in order."""
+    """Collects the log lines and job times that the state does not keep. Give it each control entry once, in order."""
 
     def __init__(self) -> None:
         self._state: State | None = None
@@ -46,7 +46,7 @@ class RunLog:
         self._most = 0
 
     def take(self, entries: Iterable[ev.Entry]) -> None:
-        # Most events are `Spent`. Each is put into words only when it is read, and only the last of a row
+        # Most events are `Spent`. Each is put into words only when it is read, and only the last in a series
         # is folded, for its time. So this state's own spend is wrong, and is never used.
         spent: list[ev.Entry] = []
         for entry in entries:
@@ -71,7 +71,7 @@ class RunLog:
         self._most = max(self._most, len(running))
 
     def lines(self, most: int, *, before: int | None = None, details: bool = True) -> list[LogLine]:
-        """The newest first."""
+        """Up to `most` log lines, the newest first."""
         assert self._state
         found: list[LogLine] = []
         for line in reversed(self._lines):
@@ -86,7 +86,7 @@ class RunLog:
         return found
 
     def timeline(self, state: State, now: float | None = None) -> Timeline:
-        """The state is the run's. With the time now, the jobs that are running reach up to it."""
+        """`state` is the run's own state. If `now` is given, the spans of running jobs extend to it."""
         seconds = state.seconds_run + (max(0, now - state.time) if now and self._began else 0)
         spans = [*self._spans, *(Span(job, start, seconds) for job, start in self._began.items())]
         lanes: dict[Owner, list[Span]] = {}

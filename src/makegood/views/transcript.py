@@ -1,4 +1,4 @@
-"""A conversation for a reader: each tool call beside its result, with one line that stands for both."""
+"""A conversation for display: each tool call with its result, and a one-line summary of the call."""
 
 import json
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from makegood.core.messages import Call, Message, Prompt, Reply, Result
 from makegood.core.text import one_line
 from makegood.core.value import Value
 
-_TELLING = ("command", "path", "summary", "reason", "title", "unit", "criterion")
+_SUMMARY_ARGUMENTS = ("command", "path", "summary", "reason", "title", "unit", "criterion")
 
 
 class CallView(Value):
@@ -48,11 +48,11 @@ def _call(call: Call, message: Message | None) -> CallView:
         name: value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
         for name, value in call.arguments.items()
     }
-    telling = next((arguments[name] for name in _TELLING if name in arguments), None)
+    summary = next((arguments[name] for name in _SUMMARY_ARGUMENTS if name in arguments), None)
     rest = json.dumps(call.arguments, ensure_ascii=False)[1:-1]
     return CallView(
         name=call.name,
-        line=one_line(call.fault or telling or rest, 160),
+        line=one_line(call.fault or summary or rest, 160),
         arguments=arguments,
         result=result.text if result else None,
         images=result.images if result else (),

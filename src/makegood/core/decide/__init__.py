@@ -1,4 +1,4 @@
-"""What happens next.
+"""Decides what happens next in a run.
 
 Each stage says what it wants: events, jobs, or a stop. Events go first, as they change what
 is wanted. Jobs fill the free slots. A stop is written only when nothing else can move, so one
@@ -30,7 +30,7 @@ _STEPS: dict[Stage, Callable[[State], Iterator[Action]]] = {
 
 
 def decide(state: State) -> list[ev.Event]:
-    """The next events. None means: wait for a running job, or for the operator."""
+    """The next events. An empty list means: wait for a running job, or for the operator."""
     if state.over or state.stop:
         return []
     running = state.running
@@ -71,7 +71,7 @@ def _actions(state: State) -> Iterator[Action]:
 
 
 def _standing_answers(state: State) -> Iterator[ev.Event]:
-    """What the answers file, earlier runs and `--yes` say on the operator's behalf."""
+    """Answers and approvals made for the operator, from the answers file, earlier runs and `--yes`."""
     for asking in state.unanswered:
         question = asking.question
         if question.purpose != "ask":
@@ -87,7 +87,7 @@ def _standing_answers(state: State) -> Iterator[ev.Event]:
 
 
 def _would_retire(state: State) -> list[str]:
-    """Criteria that the charter proposes to end. No model does that unseen, so `--yes` does not approve it."""
+    """Criteria that the charter would retire. The operator must see that, so `--yes` does not approve it."""
     proposed = state.charter.retires if state.charter and state.awaiting == "charter" else ()
     return [id for id in proposed if id not in state.waived]
 

@@ -1,4 +1,4 @@
-"""The things that a stage can want, and the ways of asking for them that stages share."""
+"""The actions that a stage can ask for (an event, a job or a stop), and shared helpers that make them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -24,7 +24,7 @@ def is_open(state: State, role: str, subject: str) -> bool:
 
 
 def job(state: State, role: str, subject: str, **inputs: Any) -> Job | Stop:
-    """A job, on trunk unless it is given a base; or a stop, if a fresh one has come to nothing already."""
+    """A job, on trunk unless it is given a base; or a stop, if the last two such jobs ended unfinished."""
     assert {"base", "priority", *JOB_KINDS[role].inputs} >= inputs.keys(), f"{role} does not take {list(inputs)}"
     misses = state.misses.get((role, subject), [])
     if len(misses) >= 2:

@@ -1,4 +1,4 @@
-"""Getting the checks written, reviewed and frozen, at first and whenever one is disputed."""
+"""Decides how the checks are written, reviewed and frozen, at first and whenever one is disputed."""
 
 from collections.abc import Iterator
 
@@ -23,7 +23,7 @@ def contract(state: State) -> Iterator[Action]:
 
 
 def amending(state: State, *, may_merge: bool) -> Iterator[Action]:
-    """One dispute at a time, so that each amendment is made on the one before."""
+    """The next step in settling disputes. One is handled at a time, so that each amendment builds on the last."""
     drafting = state.drafting
     active = drafting.dispute if drafting else None
     if referrals := [_referral(d) for d in state.open_disputes if d is not active and _is_for_operator(state, d)]:
@@ -88,7 +88,7 @@ def _referral(dispute: Dispute) -> ev.Asked:
 
 
 def _ask_for_help(state: State, drafting: Drafting) -> Iterator[Action]:
-    """An amendment that must be made has used up its reviews."""
+    """Ask the operator how to go on, when a required amendment has used up its review rounds."""
     assert drafting.dispute
     if any(asking.asker == CONTRACT for asking in state.unanswered):
         return

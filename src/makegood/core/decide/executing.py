@@ -1,4 +1,4 @@
-"""Taking each leaf through building, its gate, review and the merge queue."""
+"""Decides each leaf's next step: building, its gate, review or the merge queue."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ from makegood.core.plan import ROOT, parent_of
 from makegood.core.state import SETTLED, State, Work
 from makegood.core.text import count
 
-_AFTER_WORK_IN_HAND = 1_000_000  # finishing a unit frees its dependants, so it goes before starting one
+_BUILD_PRIORITY = 1_000_000  # ordered last, since finishing a started unit frees its dependants
 
 
 def executing(state: State) -> Iterator[Action]:
@@ -40,13 +40,13 @@ def why_dead(name: str, work: Work) -> str:
 
 
 def _repairs(state: State) -> Iterator[Action]:
-    """A shared criterion that fails once its last claimant has merged."""
+    """Add a repair unit for a criterion that fails after every leaf that claims it has merged."""
     for record in state.red.values():
         criterion = record.check.criterion
         if not criterion or criterion in state.waived or any(d.criterion == criterion for d in state.open_disputes):
             continue
         if not oracle.usable(state, [record.check]):
-            continue  # no gate could hold a repair to it, so repairs would never end
+            continue  # no gate could run this check on a repair, so repairs would never end
         claimants = oracle.claimants(state, criterion)
         if claimants and all(state.works[leaf].settled for leaf in claimants):
             yield repair(state, [criterion], [record.failure])
@@ -54,7 +54,7 @@ def _repairs(state: State) -> Iterator[Action]:
 
 
 def advance(state: State, addresses: list[str]) -> Iterator[Action]:
-    """The next step of any amendment, and of these: all that is unsettled, the most urgent first."""
+    """The next step of any amendment, and of `addresses`, which lists all unsettled work, most urgent first."""
     works, drafting, attempts = state.works, state.drafting, state.bounds.unit_attempts
     # One merge at a time moves trunk.
     may_merge = not any(open_job.job.role == "merge" for open_job in state.jobs.values())
@@ -104,7 +104,7 @@ def _build(state: State, address: str, work: Work) -> Action:
         attempt=work.failures + 1,
         notes=work.notes,
         records=work.records or (red if address == ROOT else ()),
-        priority=_AFTER_WORK_IN_HAND - state.plan.path_left.get(address, 0),
+        priority=_BUILD_PRIORITY - state.plan.path_left.get(address, 0),
     )
 
 
@@ -114,13 +114,13 @@ def _examine(state: State, address: str, work: Work) -> Action:
         earlier = work.review.findings if work.review and not work.review.approve else ()
         return job(state, "reviewer", address, records=work.records, notes=earlier, priority=3, **done)
     checks = oracle.branch_checks(state, address)
-    # If it changed nothing, these show whether there was nothing left to do.
+    # If the builder changed nothing, these checks show whether there was nothing left to do.
     claimed = oracle.checks_of(state, () if address == ROOT else state.plan.units[address].criteria)
     return job(state, "gate", address, checks=checks, tried=oracle.usable(state, claimed), priority=2, **done)
 
 
 def _merge(state: State, queue: list[str]) -> Action:
-    """All that wait share one run of the checks. If anything fails, each is merged alone, which shows whose it is."""
+    """Queued units share one run of the checks. If it fails, each is merged alone to find the one at fault."""
     batch = [address for address in queue if _may_share(state, address)]
     batch = batch if queue[0] in batch else queue[:1]
     checks, due = oracle.merge_checks(state, batch)
@@ -132,7 +132,7 @@ def _merge(state: State, queue: list[str]) -> Action:
 
 
 def _may_share(state: State, address: str) -> bool:
-    """Not if it does away with a test, which the rest of a batch would still be held to."""
+    """Whether a unit may merge in a batch. Not if it removes a test, which the others would still have to pass."""
     work = state.works[address]
     return not (work.alone or any(record.lost for record in work.records) or oracle.restated(state, address))
 

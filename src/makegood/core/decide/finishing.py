@@ -17,7 +17,7 @@ from makegood.core.state import State
 def integrating(state: State) -> Iterator[Action]:
     work = state.works[ROOT]
     if is_open(state, "prove", CONTRACT) or is_open(state, "verify", ROOT):
-        return  # an amendment waits, or their records would be taken for those of its new checks
+        return  # an amendment waits, or these jobs' records would be mistaken for those of its new checks
     if state.open_disputes or work.step in ("gate", "review", "merge", "land"):
         yield from advance(state, [ROOT])
         return
@@ -75,7 +75,7 @@ def _ask_for_verdicts(state: State, checks: list[Check]) -> ev.Asked:
 
 
 def judging_due(state: State) -> Inputs | None:
-    """A report stands for its commit: asking again until some judge agrees would prove nothing."""
+    """Each commit is judged once: asking again until some judge agrees would prove nothing."""
     judged = state.report and state.report.commit == state.trunk
     return None if judged or state.open_disputes else {"records": list(state.final.values())}
 

@@ -1,4 +1,4 @@
-"""From the brief to an approved charter."""
+"""Decides the steps from the brief to an approved charter."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Growing the tree, and getting it past the panel and the operator."""
+"""Decides the steps of planning: splitting units, the panel's review, and the operator's approval."""
 
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -23,7 +23,7 @@ def planning(state: State) -> Iterator[Action]:
                     yield ev.KeptWhole(address=address, reason=reason)
                     continue
                 if room <= 0:
-                    continue  # the last places are promised to jobs that have yet to be ordered
+                    continue  # the rest of bounds.planning_jobs is taken by the jobs yielded above
                 room -= 1
             yield job(state, "planner", address, notes=notes, priority=depth_of(address) + 1)
     elif ROOT not in state.plan.levels:

@@ -1,4 +1,4 @@
-"""State is a fold over the ledger. The fold records facts; whatever follows from them is `decide`'s."""
+"""Computes a run's state from its events. The fold only records facts; `decide` chooses what follows from them."""
 
 from collections.abc import Iterable
 
@@ -92,10 +92,10 @@ def _control(state: State, entry: Entry) -> None:
             state.transitions.append(Transition(entry.seq, state.stage, event.to, entry.actor))
             state.stage = event.to
         case ev.Stopped():
-            _put_down(state)
+            _pause_all(state)
             state.stop, state.heard = event.stop, False
         case ev.Resumed():
-            _put_down(state)
+            _pause_all(state)
             state.stop, state.terms = None, event.terms
             state.misses.clear()
             state.unfit.clear()
@@ -148,8 +148,8 @@ def _ask(state: State, event: ev.Asked) -> None:
             contract.refer(state, event.asker)
 
 
-def _put_down(state: State) -> None:
-    """No process holds any job now, so each must be sent out anew."""
+def _pause_all(state: State) -> None:
+    """No process is running any job now, so each must be started again."""
     state.halt = None
     state.waits.clear()
     for open_job in state.jobs.values():

@@ -1,4 +1,4 @@
-"""A leaf's way from its builder through the gate and review to trunk."""
+"""Tracks each leaf in the state as it is built, gated, reviewed and merged."""
 
 from collections.abc import Iterable
 
@@ -51,7 +51,7 @@ def merged(state: State, job: Job, outcome: Checked) -> None:
             work.alone = True
         else:
             _send_back(state, job, outcome)
-            # It passed on its own base. That trunk moved under it is no fault of its builder's.
+            # It passed on its own base, so the failure costs no attempt if trunk has moved since.
             work.failures += job.base == work.base
 
 
@@ -88,7 +88,7 @@ def built(state: State, job: Job, outcome: Built | Disputed | Blocked | Unfinish
             state.disputes.append(Dispute(outcome.criterion, outcome.reason, by="builder", unit=job.subject))
             state.faults.append(Fault(state.stage, job.id, "check_disputed", outcome.reason))
         case Blocked():
-            # Two builders can each wait on the other at the same moment, past their own validators.
+            # Checked again here: two builders can ask to wait for each other at once, and both be accepted.
             if refusal := why_not_block(state, job.subject, outcome.unit):
                 work.notes += (refusal,)
             else:
@@ -135,7 +135,7 @@ def apply(state: State, event: ev.UnitMerged | ev.UnitDied | ev.UnitRevived) -> 
 
 
 def _take_test_edits(state: State, work: Work) -> None:
-    """Its reviewer saw these records, and approved."""
+    """Record the unit's changes to existing tests, which its reviewer saw and approved."""
     for record in work.records:
         if record.edited or record.lost:
             state.test_edits.append(record.model_copy(update={"tests": ()}))
@@ -165,5 +165,5 @@ def take_records(state: State, records: Iterable[Record]) -> None:
         else:
             state.red[id] = record
             if record.check.criterion:
-                # It is now its claimants' to mend. A builder's own test has none, so it still binds everyone.
+                # Its claimants must now fix it. A builder's own test has none, so every unit must still pass it.
                 state.green.pop(id, None)

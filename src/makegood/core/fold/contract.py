@@ -1,4 +1,4 @@
-"""The contract on its way from architect to reviewer to trunk, at first and at each amendment."""
+"""Tracks the contract in the state as it is written, reviewed and frozen, at first and at each amendment."""
 
 from collections.abc import Iterable
 

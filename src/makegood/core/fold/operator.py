@@ -1,4 +1,4 @@
-"""What the operator's word does."""
+"""Applies the operator's events to the state."""
 
 from makegood.core import events as ev
 from makegood.core import oracle
@@ -75,7 +75,7 @@ def _amend(state: State, id: str, text: str) -> None:
 
 
 def _start_afresh(state: State, criterion: str, note: str) -> None:
-    """Whatever was stuck on this criterion is stuck no longer."""
+    """Close the disputes and questions about this criterion, and restart or drop the dead units that claim it."""
     for dispute in state.open_disputes:
         if dispute.criterion == criterion:
             dispute.ruling = "moot"
@@ -89,7 +89,7 @@ def _start_afresh(state: State, criterion: str, note: str) -> None:
     for address, work in state.works.items():
         claims = () if address == ROOT else state.plan.units[address].criteria
         if work.step == "merged" and criterion in claims:
-            # Its builder's own tests pin the old wording, and nobody else could set them aside.
+            # Its builder's own tests assume the old wording, and nobody else could set them aside.
             building.forget(state, (check.id for check in work.checks))
         if work.step == "dead" and (address == ROOT or criterion in claims):
             needless = address != ROOT and state.waived.issuperset(claims)

@@ -1,4 +1,4 @@
-"""The tree as it grows, is sent back, and is planned again."""
+"""Tracks the plan in the state as it is written, sent back and replanned."""
 
 from collections.abc import Iterable
 
@@ -113,7 +113,7 @@ def apply(state: State, event: ev.KeptWhole | ev.UnitAdded | ev.PanelSkipped | e
 
 
 def _release(state: State, criteria: Iterable[str]) -> None:
-    """Merged leaves let go of these criteria, so that the new work is held to them at its own gate."""
+    """Merged leaves stop claiming these criteria, so that the new work must pass them at its own gate."""
     for work in state.works.values():
         if work.settled:
             work.released = work.released.union(criteria)
