@@ -1,4 +1,4 @@
-"""Turning the checks that a model describes into checks that the system can run."""
+"""Turns the checks that a model describes into checks that makegood can run."""
 
 import posixpath
 import re
@@ -52,12 +52,12 @@ class CheckSpec(Arguments):
 
 
 def tidy(path: str) -> str:
-    """One spelling for each path; a folder keeps its last slash."""
+    """Normalizes a path. A trailing slash is kept."""
     return posixpath.normpath(path.strip()) + "/" * path.strip().endswith("/")
 
 
 def scripts_behind(command: str, read: Callable[[str], bytes | None]) -> list[str]:
-    """The project's files that a command runs through: the first that each part names, and what a shell script runs."""
+    """The project files that a command runs: the first one named in each subcommand, following shell scripts."""
     found: list[str] = []
     commands = [command]
     while commands:

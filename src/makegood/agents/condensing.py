@@ -1,7 +1,7 @@
-"""Fitting a transcript into a request.
+"""Fits a transcript into a request of limited size.
 
 History is cut rarely and by half or more, so that between cuts each request begins with the
-one before and the provider's cache hits. What is cut becomes one line a call, written by code.
+one before and the provider's cache hits. Code summarizes what is cut, in one line per call.
 """
 
 import sys
@@ -16,7 +16,7 @@ from makegood.models.memo import remembered
 from makegood.models.tokens import BYTES_PER_TOKEN, preamble_tokens
 from makegood.store.transcript import Transcript
 
-_SMALLEST_TOKENS = 200  # for the messages
+_SMALLEST_TOKENS = 200  # the least room that the messages need
 _CALL_TOKENS = 30
 
 # Shares of the room that the system prompt and the tools leave.
@@ -30,7 +30,7 @@ _INSTRUCTION_TOKENS = 1500
 
 
 def room_in(window: int | None) -> int:
-    """A window must hold the reply too."""
+    """How many tokens a request may take of a context window, which must hold the reply too."""
     return max(window * 3 // 4, window - 32_000) if window else sys.maxsize
 
 
@@ -60,7 +60,7 @@ def fit(transcript: Transcript, tools: tuple[ToolSpec, ...], limit: int) -> Requ
 
 
 def _tokens(request: Request) -> int:
-    """On the high side: many small calls, and output in short lines, cost more than their length says."""
+    """A high estimate: many small calls, and output in short lines, cost more tokens than their length suggests."""
     calls = sum(len(message.calls) for message in request.messages if isinstance(message, Reply))
     lines = sum(map(_lines, request.messages))
     return estimate_tokens(request) + _CALL_TOKENS * calls + lines // BYTES_PER_TOKEN
@@ -72,7 +72,7 @@ def _lines(message: Message) -> int:
 
 
 def _cuts(transcript: Transcript) -> Iterator[tuple[int, float]]:
-    """Places to cut, each with how much of the room the rest may take: half the turns, a quarter, one, none."""
+    """Places to cut, keeping half the turns, a quarter, one, then none. Each has the share of room it may fill."""
     messages, earliest = transcript.messages, transcript.condensed.before if transcript.condensed else 0
     replies = [place for place in range(earliest, len(messages)) if isinstance(messages[place], Reply)]
     kept = len(replies)
@@ -108,7 +108,7 @@ def _request(transcript: Transcript, tools: tuple[ToolSpec, ...], condensed: ev.
 
 @remembered
 def _opening(_: ev.Condensed, cut: tuple[Message, ...], room: int) -> Prompt:
-    """What stands in for the messages that were cut. It is the same until the next cut."""
+    """The prompt that replaces the messages that were cut. It stays the same until the next cut."""
     first, *earlier = cut
     text = _clipped(first.text, room * _OPENING)
     if earlier:

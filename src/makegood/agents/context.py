@@ -25,14 +25,14 @@ class RunServices:
 
     ledger: Ledger  # for its blobs; the run's state reaches a job only as a snapshot
     transcript_of: Callable[[str], Transcript]  # by a job's id
-    steers: Callable[[], tuple[str, ...]]  # the operator's words so far, which a job hears as it goes
+    steers: Callable[[], tuple[str, ...]]  # the operator's steers so far, which reach a job while it runs
     repo: Repo
     sandbox: Sandbox
     checker: Checker
     gateway: Gateway
-    folder: Path  # the operator's, where the work is delivered
+    folder: Path  # the operator's project folder, where the work is delivered
     trees: Path  # the folder for work trees
-    stop: threading.Event  # drop everything
+    stop: threading.Event  # stop at once
     pause: threading.Event  # finish the call in flight, and make no other
 
 
@@ -73,7 +73,7 @@ class JobContext:
         return min(self.bounds.context_tokens * 7 // 8, room_in(self.services.gateway.window(self.model)))
 
     def undo(self) -> None:
-        """Put the work tree back as it was before the call in hand."""
+        """Put the work tree back as it was before the current tool call."""
         assert self.transcript.snapshot
         self.tree.restore(self.transcript.snapshot)
 

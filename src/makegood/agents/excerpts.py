@@ -14,12 +14,12 @@ _LARGEST_UNNAMED = 20_000  # a larger file in a folder of checks is data, which 
 
 
 def share(context: JobContext, fraction: float) -> int:
-    """So much of a request, in characters."""
+    """This fraction of the longest request, in characters."""
     return int(context.context_tokens * 4 * fraction)
 
 
 def listing(context: JobContext, most: int = 120) -> str:
-    """Every file; or, of a large tree, the top files and a count for each folder."""
+    """Lists every file. For a large tree, lists the files near the top and a count for each deeper folder."""
     paths = sorted(context.services.repo.files(context.tree.snapshot()))
     for depth in (None, 3, 2, 1):
         groups = Counter[str]()
@@ -35,7 +35,7 @@ def listing(context: JobContext, most: int = 120) -> str:
 
 
 def texts(context: JobContext, paths: Iterable[str], characters: int) -> dict[str, str]:
-    """Those of these files that fit, in this order. Showing one costs less than a turn spent reading it."""
+    """The text of each file that fits in `characters`, in order. That costs less than a turn spent reading it."""
     commit = context.tree.snapshot()
     sizes = context.services.repo.files(commit)
     shown = {}

@@ -1,4 +1,4 @@
-"""Sets up a model's job: its work tree, its transcript, and who speaks in its conversation."""
+"""Sets up a model's job: its work tree, its transcript, and the `Speaker` that makes its tool calls."""
 
 from contextlib import suppress
 
@@ -31,12 +31,12 @@ def converse(services: RunServices, state: State, job: Job, role: Role) -> Endin
 
 
 def _starting_point(repo: Repo, state: State, job: Job) -> str:
-    """The work so far, carried onto the job's base, conflict markers and all."""
+    """The commit that a job starts from: the work so far, merged onto its base, with any conflict markers."""
     assert job.base
     if not job.commit or job.kind.activity == "reviewing":
         return job.commit or job.base
     commit = repo.merge(job.commit_base or job.base, job.base, job.commit).commit
-    # Whatever an earlier attempt did to frozen files is undone, as the next cannot undo it.
+    # Whatever an earlier attempt did to frozen files is undone, as the next attempt cannot edit them.
     return (
         repo.overlay(commit, job.base, state.contract.frozen) if state.contract and job.role != "architect" else commit
     )

@@ -1,4 +1,4 @@
-"""The one loop of every model's job: carry out the calls that wait, let the speaker go on, until something ends it.
+"""The loop of every model's job: it carries out pending tool calls and asks the speaker for more, until the job ends.
 
 The loop keeps nothing that the transcript does not hold, so it can stop anywhere and go on in
 another process. A bound ends a job with an outcome, never with an exception.
@@ -31,16 +31,16 @@ class Speaker(Protocol):
     def open(self) -> None: ...
 
     def calls(self) -> Sequence[Call]:
-        """Those that wait to be carried out."""
+        """The tool calls that have not been carried out yet."""
 
     def tools(self) -> Tools:
-        """What those calls may use."""
+        """The tools that those calls may use."""
 
     def hear(self, call: Call, result: ToolResult | Ending, seconds: float) -> Ending | None:
-        """Takes what came of a call."""
+        """Receives a call's result. Returns an ending if the job is to end now."""
 
     def speak(self) -> Ending | None:
-        """Goes one step on, most often by asking the model once."""
+        """Advances one step, most often by asking the model once."""
 
     def close(self) -> None: ...
 

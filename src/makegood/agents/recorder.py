@@ -1,4 +1,4 @@
-"""Writing what the gateway sees into the ledger, as it happens."""
+"""Writes the gateway's replies, spending, faults and waits to the ledger as they happen."""
 
 import time
 
@@ -8,11 +8,11 @@ from makegood.store.transcript import Transcript
 
 
 class JobRecorder:
-    """For one request."""
+    """Records one request to the model in a job's transcript."""
 
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
-        # Time spent waiting on an outage, the budget or the relay is not the job's.
+        # Time spent waiting on an outage, the budget or the relay does not count against the job.
         self._working_since: float | None = time.monotonic()
 
     def replied(self, reply: Reply, usage: Usage) -> None:
@@ -24,7 +24,7 @@ class JobRecorder:
 
     def absorbed(self, mechanism: str, evidence: str) -> None:
         if self._working_since:
-            self._working_since = time.monotonic()  # the attempt that failed was the server's time
+            self._working_since = time.monotonic()  # a failed request's time does not count against the job
         self._transcript.write(ev.Absorbed(mechanism=mechanism, evidence=evidence))
 
     def waiting(self, text: str) -> None:

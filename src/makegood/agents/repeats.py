@@ -1,4 +1,4 @@
-"""Noticing a model that goes in circles: the same calls, with the same results, on the same files."""
+"""Detects a model that repeats itself: the same calls, with the same results, on the same files."""
 
 import re
 from collections import Counter
@@ -15,19 +15,19 @@ class Repeats:
     def __init__(self, allowed: int, tree_of: Callable[[str], str]) -> None:
         self._allowed = allowed
         self._tree_of = tree_of
-        self._read = 0  # messages
+        self._read = 0  # how many messages have been read
         self._turns: Counter[int] = Counter()
         self._trees: set[str | None] = set()
         self._strikes = 0
         self.withdrawn: frozenset[str] = frozenset()
-        self.nudge = ""  # for the turn after the one last read
+        self.nudge = ""  # a warning to send to the model before its next turn
 
     @property
     def hopeless(self) -> bool:
         return self._strikes >= 3
 
     def read(self, transcript: Transcript) -> None:
-        """Take in each turn that has been finished since the last look."""
+        """Counts each turn that has finished since the last call of this method."""
         messages = transcript.messages
         while self._read < len(messages):
             reply = messages[self._read]

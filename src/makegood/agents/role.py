@@ -54,7 +54,7 @@ class Tool(Generic[A]):
     act: Callable[[JobContext, A], str | ToolResult | Ending]
     ends: bool = False  # it can end the job, so it is never withdrawn
     writes: bool = False  # it can change the work tree
-    offered: Callable[[JobContext], bool] = lambda context: True  # a tool with nothing to offer is not offered
+    offered: Callable[[JobContext], bool] = lambda context: True  # whether this job may use it
 
     @cached_property
     def spec(self) -> ToolSpec:
@@ -77,7 +77,7 @@ class Role:
     variables: Callable[[JobContext], dict[str, Any]]
     tools: tuple[Tool[Any], ...]
     keeps_files: bool = False  # its work tree is its deliverable, however the conversation ends
-    of_contract: "Role | None" = None  # takes its place where the job's subject is the contract
+    of_contract: "Role | None" = None  # the role used instead when the job's subject is the contract
 
 
 def _without_nulls(value: Any) -> Any:

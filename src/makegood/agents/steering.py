@@ -1,4 +1,4 @@
-"""The operator's words to a run that is going. They are only ever appended, so a cached prefix stays whole."""
+"""Puts the operator's steers into a conversation. They are only ever appended, so a cached prefix stays valid."""
 
 from collections.abc import Sequence
 

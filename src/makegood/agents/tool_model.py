@@ -30,7 +30,7 @@ class ToolModel:
         self.conversation.brief()
 
     def close(self) -> None:
-        """It holds nothing open."""
+        """There is nothing to close."""
 
     def calls(self) -> Sequence[Call]:
         self._repeats.read(self.transcript)
@@ -74,7 +74,7 @@ class ToolModel:
         return self.conversation.unfinished("context", _TOO_LONG)
 
     def _offered(self, turn: int) -> Tools:
-        """What the reply of this turn, counted from 1, may call."""
+        """The tools that the model may call in this turn. Turns are counted from 1."""
         return {
             tool.name: tool
             for tool in self._tools
@@ -83,7 +83,7 @@ class ToolModel:
         }
 
     def _store_files(self) -> tuple[str | None, str]:
-        """Files that cannot be stored would stop the run at this call after every resume, so they are given up."""
+        """Snapshots the work tree. Changes that cannot be stored are undone, or every resume would stop here."""
         try:
             require_room(self.context.services.trees)
             return self.context.tree.snapshot(), ""
@@ -97,7 +97,7 @@ class ToolModel:
     def _nudge(self, tools: Tools) -> None:
         last = self.transcript.messages[-1]
         if isinstance(last, Prompt) and len(self.transcript.messages) > 1:
-            return  # it was nudged before a stop
+            return  # this prompt was added before the job was stopped and resumed
         enders = " or ".join(f"`{tool.name}`" for tool in tools.values() if tool.ends)
         nudges = []
         if isinstance(last, Reply):

@@ -1,4 +1,4 @@
-"""Every command, and what becomes of an error."""
+"""Registers every command, and turns errors into messages and exit statuses."""
 
 import traceback
 from collections.abc import Sequence

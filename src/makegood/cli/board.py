@@ -1,4 +1,4 @@
-"""A run at a glance: the stage, the units, the spend, and whatever is being waited for."""
+"""The board, a short summary of a run: the stage, the units, the spend, and whatever is being waited for."""
 
 from collections.abc import Callable
 
@@ -20,7 +20,7 @@ WAITING = "waiting: "
 
 
 def board(state: State, status: Status, height: int, aim: Callable[[str], str], spinner: str = "◐") -> list[Text]:
-    """At most `height` lines, unless that is too few for the stage, the spend and the waits."""
+    """The board's lines: at most `height`, unless that is too few for the stage, the spend and the waits."""
     running = [open_job.job for open_job in state.running if status.state == "running"]
     active = {subject: doing(job) for job in running for subject in job.subjects}
     others = [
@@ -58,7 +58,7 @@ def _units(status: Status, active: dict[str, str], height: int, spinner: str) ->
             _unit(unit, guide, unit.address.rpartition(".")[2], active, spinner)
             for unit, (guide, _) in zip(units, guides, strict=True)
         ]
-    # What is moving or dead comes first, and then the top of the tree.
+    # Active units come first, then dead leaves, then the top of the tree.
     ranked = sorted(units, key=lambda u: (u.address not in active, not (u.leaf and u.state == "dead"), u.level))
     kept = {unit.address for unit in ranked[: height - 1]}
     rows = [_unit(unit, "  ", unit.address, active, spinner) for unit in units if unit.address in kept]

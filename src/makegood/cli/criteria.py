@@ -1,4 +1,4 @@
-"""Each criterion with its evidence."""
+"""Prints each criterion with its evidence."""
 
 from collections.abc import Callable
 
@@ -40,7 +40,7 @@ def _first(lines: tuple[str, ...], most: int = 10) -> list[str]:
 def show_criterion(
     screen: Screen, criterion: CriterionEvidence, commit: str | None, output: Callable[[str], str] | None = None
 ) -> None:
-    """With a way to read output, in full."""
+    """Prints one criterion. Given `output`, which reads a stored output, it prints every record in full."""
     if criterion.waived:
         mark, word, style = "-", "waived", "yellow"
     else:

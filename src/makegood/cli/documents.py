@@ -1,4 +1,4 @@
-"""What is put before the operator: the terms, the sandbox, a question, the charter, the plan."""
+"""Prints what the operator reads: the run's models and caps, the sandbox, a question, the charter, the plan."""
 
 from collections.abc import Iterable, Sequence
 
@@ -133,7 +133,7 @@ def _show_rough_cost(screen: Screen, charter: CharterView, settings: Settings) -
 
 
 def branches(levels: Sequence[int]) -> list[tuple[str, str]]:
-    """For each row of a tree: the guides before it, and those before its further lines."""
+    """For each row of a tree: the line-drawing prefix of its first line, and that of its further lines."""
     rows: list[tuple[str, str]] = []
     follows: dict[int, bool] = {}
     for level in reversed(levels):

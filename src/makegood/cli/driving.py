@@ -1,4 +1,4 @@
-"""`build`, `change` and `resume`."""
+"""The commands that drive a run: `build`, `change` and `resume`."""
 
 from contextlib import suppress
 from pathlib import Path

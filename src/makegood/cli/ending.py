@@ -1,4 +1,4 @@
-"""How a run is left: what was shown to work or why it waits, the cost, what to type next, and the exit status."""
+"""Shows how a run ended: its evidence or why it waits, the cost, and what to type next. Sets the exit status."""
 
 import re
 import shlex
@@ -28,7 +28,7 @@ _USUAL_PORT = 8000
 
 
 def finish(project: Project, screen: Screen, watch: "Watch", driven: Status) -> NoReturn:
-    """The end of a command that drove a run."""
+    """Ends a command that drove a run: shows the ending, and exits."""
     if driven.stop and driven.stop.mechanism == "database_unreachable":  # so the ledger cannot be read again
         status = aimed_at(driven.model_copy(update={"choices": ()}), screen.where)
         screen.title(f"Waiting at {status.stage} (database_unreachable)", "bold yellow")
@@ -48,7 +48,7 @@ def exit_code(status: Status) -> int:
 
 
 def show_ending(project: Project, screen: Screen, shown: Matter | None = None) -> Status:
-    """Returns the status, with its commands aimed at the project."""
+    """Shows where the run stands, and returns its status, with `--dir` added to its commands where needed."""
     with project.journal() as journal:
         state = journal.state
     status = aimed_at(status_of(state, driven=False), screen.where)
@@ -57,7 +57,7 @@ def show_ending(project: Project, screen: Screen, shown: Matter | None = None) -
 
 
 def show_standing(project: Project, screen: Screen, state: State, status: Status, shown: Matter | None = None) -> None:
-    """The last thing on the screen is what to type."""
+    """Shows where the run stands, and ends with what to type next."""
     if status.state == "completed":
         screen.title(f"Completed: {one_line(status.title or '')}", "bold green")
         branch = f"on the new branch {status.branch}, " if status.branch else ""
@@ -67,7 +67,7 @@ def show_standing(project: Project, screen: Screen, state: State, status: Status
         screen.title(f"Cancelled at {status.stage}", "bold red")
         screen.say("Its history is kept, and nothing more is spent.")
     elif status.stop and status.stop.mechanism in ("replan_cap", "sandbox_lacks"):
-        show_evidence(screen, evidence_of(state))  # what there is to amend or waive
+        show_evidence(screen, evidence_of(state))  # so that the operator sees what to amend or waive
     for matter in (*status.questions, status.charter, status.plan):
         if matter and matter != shown:
             show_matter(screen, matter, state, project)

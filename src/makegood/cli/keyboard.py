@@ -1,4 +1,4 @@
-"""Lines from the terminal. While a run is going, nothing waits for one."""
+"""Reads lines from the terminal. While a run is going, reading never blocks."""
 
 import os
 import re
@@ -27,7 +27,7 @@ class Keyboard:
             return True
 
     def forget(self) -> None:
-        """An Enter that was pressed earlier must not approve what has not been shown yet."""
+        """Discards pending input, so that an earlier Enter cannot approve what has not been shown yet."""
         with suppress(termios.error):
             termios.tcflush(self._fd, termios.TCIFLUSH)
 

@@ -1,4 +1,4 @@
-"""The three ways of reading the log."""
+"""Prints a run's log in three ways: all events, the faults, or one job's transcript."""
 
 import json
 from collections.abc import Iterable

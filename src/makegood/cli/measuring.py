@@ -1,4 +1,4 @@
-"""Showing rounds as they run, and each one's row when it stops."""
+"""Runs and shows rounds, and prints each one's row of the round log when it stops."""
 
 from typing import Any, NoReturn
 
@@ -56,7 +56,7 @@ def run_rounds(
 
 
 def resume_if_round(screen: Screen, options: Options) -> None:
-    """For `resume`. It returns only if the run is no round."""
+    """If the run is a round, resumes it and exits. Otherwise returns, so that `resume` goes on."""
     if running.ticket_of(Project(screen.folder)):
         resume_round(screen, options)
 

@@ -1,4 +1,4 @@
-"""The operator's word, from any terminal. It is stored, and never drives the run."""
+"""Commands that store what the operator says, from any terminal. They never drive the run."""
 
 import re
 from collections.abc import Callable
@@ -94,12 +94,12 @@ def _text(argument: str) -> str:
     return from_argument(argument, "The text")
 
 
-def _say(folder: Path, as_json: bool, receipt: str, word: Callable[[], "Status"]) -> None:
+def _say(folder: Path, as_json: bool, receipt: str, store: Callable[[], "Status"]) -> None:
     from makegood.runtime.project import Project
     from makegood.views.status import aimed_at
 
     with facing(folder, as_json) as screen:
-        status, project = aimed_at(word(), screen.where), Project(folder)
+        status, project = aimed_at(store(), screen.where), Project(folder)
         if as_json:
             print_json(status)
             return

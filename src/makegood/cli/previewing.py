@@ -1,4 +1,4 @@
-"""Seeing the built app: `preview` and `screenshots`."""
+"""The commands that show the built app: `preview` and `screenshots`."""
 
 import signal
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Putting questions and approvals to an operator who is at the keyboard."""
+"""Asks an operator who is at the keyboard for answers and approvals."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _NO = ("n", "no")
 
 
 def matter_of(state: State) -> Matter | None:
-    """The first thing that waits for the operator's own word."""
+    """The first question, charter or plan that the operator must answer or approve in person."""
     if state.over or state.halt or (state.stop and not state.stop.for_operator):
         return None
     terms = state.terms
@@ -69,19 +69,19 @@ class Prompt:
         self.screen.console.print(styled(("> ", "bold cyan")), end="")
 
     def hear(self, journal: Journal) -> bool:
-        """Whether the operator has now settled it. Raises EOFError."""
+        """Reads a line, if one was typed. Returns whether the answer or approval is now stored. Raises EOFError."""
         if (line := self.keyboard.line()) is None:
             return False
         try:
-            if word := self._word(line):
-                journal.say(lambda state: self._if_still_open(word, state))
+            if make_event := self._event_for(line):
+                journal.say(lambda state: self._if_still_open(make_event, state))
                 return True
         except UsageError as error:
             self.screen.say((str(error), "yellow"))
         self.open()
         return False
 
-    def _word(self, line: str) -> Callable[[State], ev.Event] | None:
+    def _event_for(self, line: str) -> Callable[[State], ev.Event] | None:
         matter, plain = self.matter, line.casefold().rstrip(".!")
         if isinstance(matter, OpenQuestion):
             return lambda state: words.answer(state, line or matter.suggestion, matter.id)
@@ -92,7 +92,7 @@ class Prompt:
             return words.approve
         return lambda state: words.approve(state, line)
 
-    def _if_still_open(self, word: Callable[[State], ev.Event], state: State) -> ev.Event:
+    def _if_still_open(self, make_event: Callable[[State], ev.Event], state: State) -> ev.Event:
         if matter_of(state) != self.matter:
             raise UsageError("That changed while you were typing.")
-        return word(state)
+        return make_event(state)

@@ -1,4 +1,4 @@
-"""Recordings: `export`, `replay` and `demo`."""
+"""The commands for recordings: `export`, `replay` and `demo`."""
 
 import shlex
 import sys
@@ -70,7 +70,7 @@ def demo(folder: NewFolder = None, overrides: Overrides = None, open: Open = Tru
     if not DEMO.is_file():
         raise UsageError("This copy of makegood lacks the demo's recording. Install it again.")
     recording = read_recording(DEMO)
-    # The same on every machine, and quicker.
+    # Without a browser, the demo is the same on every machine, and quicker.
     settings = [] if "browser" in recording.needs else ["sandbox.browser=off"]
     with facing(folder or Path(), as_json) as screen:
         status = _play(screen, recording, [*settings, *(overrides or ())], "tetris-demo", named=folder is not None)

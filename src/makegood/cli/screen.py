@@ -1,4 +1,4 @@
-"""The one way to the terminal. Whatever passes through is shown as text, and never obeyed."""
+"""Prints to the terminal. Everything is shown as plain text: markup and control codes in it have no effect."""
 
 import json
 import os
@@ -28,12 +28,12 @@ def styled(*parts: Part) -> Text:
 
 
 def print_json(value: object) -> None:
-    """ASCII, so it is the same in every locale. Views may lie anywhere inside the value."""
+    """Prints JSON in ASCII, so it is the same in every locale. The value may contain views at any depth."""
     print(json.dumps(value, default=lambda view: view.model_dump(mode="json")), flush=True)
 
 
 def open_in_browser(url: str) -> None:
-    """On a thread, since some browsers do not return until they are closed."""
+    """Opens the URL on a thread, since some browsers do not return until they are closed."""
     import threading
     import webbrowser
 
@@ -41,13 +41,13 @@ def open_in_browser(url: str) -> None:
 
 
 class Screen:
-    """What a person reads. With `--json` that goes to standard error."""
+    """Prints the output that is meant for a person. With `--json` it goes to standard error."""
 
     def __init__(self, folder: Path = Path(), as_json: bool = False, *, stderr: bool = False) -> None:
         self.folder = folder
         self.as_json = as_json
         stream = sys.stderr if as_json or stderr else sys.stdout
-        # Told outright, since FORCE_COLOR would otherwise put a live view into a pipe.
+        # `force_terminal` is given, since FORCE_COLOR would otherwise put a live view into a pipe.
         self.console = Console(file=stream, force_terminal=stream.isatty(), markup=False, highlight=False, emoji=False)
         self._after_gap = True
 
@@ -61,7 +61,7 @@ class Screen:
         return f"./{short}" if short.startswith(("-", "~")) else short
 
     def say(self, *parts: Part, label: Part = "", indent: int = 0, under: Part | None = None) -> None:
-        """Every line after the first hangs under the label, so that no text can pose as a line of ours."""
+        """Prints text. Later lines are indented past the label, so that no text can pose as a line of makegood's."""
         head, body = styled(" " * indent, label), styled(*parts)
         body.expand_tabs(4)
         hang = Text(" " * head.cell_len) if under is None else styled(" " * indent, under)
@@ -95,7 +95,7 @@ class Screen:
             self.say(item, label="- ", indent=2)
 
     def command(self, command: str, indent: int = 2) -> None:
-        """On one line however long, so that it can be copied."""
+        """Prints a command without wrapping it, so that it can be copied."""
         if launcher := os.environ.get("MAKEGOOD_COMMAND"):
             command = re.sub(r"^makegood\b", lambda _: shlex.quote(launcher), command, flags=re.MULTILINE)
         line = styled(" " * indent, (command.replace("\n", "\n" + " " * indent), "bold cyan"))
@@ -103,7 +103,7 @@ class Screen:
         self._after_gap = False
 
     def halt(self, halt: Halt) -> NoReturn:
-        """The end of a command that drives no run, so that `resume` would not help."""
+        """Shows a `Halt` and exits. It is for commands that drive no run, so it never suggests `resume`."""
         self.say(halt.sentence)
         if not halt.next.startswith(RESUME):
             self.command(halt.next)
@@ -124,7 +124,7 @@ class Screen:
 
 @contextmanager
 def facing(folder: Path, as_json: bool) -> Iterator[Screen]:
-    """A command's screen. The commands that a refusal names are made to act on its folder."""
+    """Yields a command's screen. Any command that a `UsageError` names gets `--dir` for this folder, if needed."""
     screen = Screen(folder, as_json)
     try:
         folder.expanduser()

@@ -1,4 +1,4 @@
-"""Standard output and error that no locale and no closed pipe can turn into the end of a run."""
+"""Wraps standard output and error, so that neither an encoding error nor a closed pipe can end a run."""
 
 import codecs
 import errno
@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from typing import Any, TextIO
 
-# Our own marks, each as wide as what stands in for it, but for the ellipsis.
+# ASCII replacements for the symbols that makegood prints. Each has the same width, except for the ellipsis.
 _STAND_INS = dict(zip("✓✗●○◐·─│├└▸—", "+x*.>--||`>-", strict=True)) | {"…": "..."}
 
 

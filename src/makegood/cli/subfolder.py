@@ -1,4 +1,4 @@
-"""Where `build` works when it is given no folder."""
+"""Chooses where `build` works when it is given no folder."""
 
 import shutil
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from makegood.runtime.project import Project
 
 
 def place_for(brief: str, options: runs.Options, commands: Sequence[str], screen: Screen) -> None:
-    """Leaves the screen on the current folder, or turns it to a new one inside."""
+    """Leaves `screen.folder` as the current folder, or sets it to a new subfolder."""
     here = Project(Path())
     if _is_unfinished(here):
         return
@@ -41,7 +41,7 @@ def place_for(brief: str, options: runs.Options, commands: Sequence[str], screen
 
 
 def _is_meant(screen: Screen) -> bool:
-    """Whether the brief is about the repository that the operator stands in. `--yes` does not decide that."""
+    """Whether the brief is about the repository in the current folder. `--yes` does not decide that."""
     if not Keyboard.is_at_hand():
         raise UsageError(
             "This folder is a git repository. To change this project, add `--dir .`; to start a new one, `--dir NAME`."

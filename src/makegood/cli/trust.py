@@ -1,4 +1,4 @@
-"""`trust`, and the same question when a run that is started at a terminal needs it."""
+"""The `trust` command, and the prompt for consent when a run that is started at a terminal needs it."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -48,7 +48,10 @@ def trust(
 
 
 def with_consent(folder: Path, start: Callable[[], T]) -> T:
-    """Consent is missed before anything is started, so `start` can be called again. `--yes` does not give it."""
+    """Calls `start`. If it needs consent, asks the operator and calls it again. `--yes` does not give consent.
+
+    The second call is safe, since `NeedsConsent` is raised before anything is started.
+    """
     from makegood.cli.keyboard import Keyboard
     from makegood.runtime import consent
 

@@ -1,4 +1,4 @@
-"""`evidence --verify`."""
+"""Runs every check again for `evidence --verify`, and prints the results."""
 
 from typing import NoReturn
 

@@ -1,4 +1,4 @@
-"""Showing a run as it goes: a live board on a terminal, and plain lines anywhere else."""
+"""Shows a run as it goes: a live board on a terminal, and plain lines anywhere else."""
 
 import time
 from typing import Self
@@ -30,11 +30,11 @@ _FRAME_SECONDS = 0.1
 
 
 class Watch:
-    """An attendant, used in a `with`. It prompts only if it may and standard input is a terminal."""
+    """Shows a run as it is driven; use it in a `with`. It prompts only if `prompting` and stdin is a terminal."""
 
     def __init__(self, project: Project, screen: Screen, *, prompting: bool = True) -> None:
-        self.shown: Matter | None = None  # the latest that was put before the operator
-        self.interrupted = False  # at a prompt, which leaves the run's stop as it was
+        self.shown: Matter | None = None  # the question, charter or plan that was shown last
+        self.interrupted = False  # interrupted at a prompt, which leaves the run's stop as it was
         self._project = project
         self._screen = screen
         self._keyboard = Keyboard() if prompting and Keyboard.is_at_hand() else None
@@ -44,9 +44,9 @@ class Watch:
         self._prompt: Prompt | None = None
         self._live: Live | None = None
         self._drawn_at = 0.0
-        # A fold of its own, so that each event is told with the state that it left, and no job waits on the screen.
+        # Folded separately, so that each event is shown with the state just after it, and no job waits on the screen.
         self._state: State | None = None
-        self._held: list[LogLine] = []  # while the operator types
+        self._held: list[LogLine] = []  # lines held back while the operator types
         self._typed = False  # what was typed here is on the screen already
         self._absorbed: set[str] = set()
         self._equipment: ev.Equipped | None = None
@@ -91,7 +91,7 @@ class Watch:
             case ev.Answered() | ev.Approved() | ev.ChangesRequested() if entry.actor == "operator" and self._typed:
                 self._typed = False
                 return
-            case ev.Moved(to="approval" | "completed") if self._is_lively:
+            case ev.Moved(to="approval" | "completed") if self._can_animate:
                 return  # a title follows that says as much
             case ev.Equipped() if event != self._equipment and not self._prompt:
                 self._equipment = event
@@ -101,7 +101,7 @@ class Watch:
                 self.shown = charter_of(state) if event.what == "charter" else plan_of(state)
                 show_matter(self._screen, self.shown, state, self._project)
             case ev.Absorbed() if state.terms.settings.models.is_replay:
-                pass  # the recording's own, and no news of this machine
+                pass  # the fault comes from the recording, and says nothing about this machine
             case ev.Absorbed() if event.mechanism not in self._absorbed and event.mechanism != "bug":
                 self._absorbed.add(event.mechanism)  # some come with every reply
                 line = line.model_copy(update={"weight": "step"})
@@ -119,7 +119,7 @@ class Watch:
             if not self._screen.console.is_terminal:
                 if line.weight != "detail":
                     self._screen.say(text, label=f"{clock(line.time)} ")
-            elif line.weight == "milestone" or (line.weight == "step" and not self._is_lively):
+            elif line.weight == "milestone" or (line.weight == "step" and not self._can_animate):
                 self._screen.say((text, "bold" if line.tone == "stage" else ""), label=_MARKS[line.tone])
         self._held.clear()
 
@@ -153,12 +153,12 @@ class Watch:
         self._release()
 
     @property
-    def _is_lively(self) -> bool:
+    def _can_animate(self) -> bool:
         return self._screen.console.is_terminal and not self._screen.console.is_dumb_terminal
 
     def _draw(self, state: State) -> None:
         console, now = self._screen.console, time.time()
-        if not self._is_lively or state.over or state.stop:
+        if not self._can_animate or state.over or state.stop:
             self._clear_board()
             return
         # A frame's cost grows with the plan, so a large one is drawn less often.

@@ -1,4 +1,4 @@
-"""`serve` and `report`."""
+"""The `serve` and `report` commands."""
 
 import signal
 from contextlib import suppress

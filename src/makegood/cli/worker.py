@@ -1,4 +1,4 @@
-"""`worker`."""
+"""The `worker` command."""
 
 from pathlib import Path
 from typing import Annotated

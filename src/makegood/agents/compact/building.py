@@ -1,4 +1,4 @@
-"""The builder and the integrator: a few tries a job, each by a strategy that the run has not just used."""
+"""The builder and the integrator: a few tries per job, each with a strategy that the run has not just used."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ TRIES_A_JOB = 3
 @dataclass(frozen=True)
 class _Try:
     source: str
-    checks: str  # those that bound at the time
+    checks: str  # the ids of the checks that applied at the time
     result: str
     passed: bool
 
@@ -52,7 +52,7 @@ def build(context: JobContext, task: Task) -> Move:
         context.transcript.write(ev.Absorbed(mechanism=mechanism, evidence=f"Try {replies} {what}."))
     misses = [Miss(without_preamble(each.source), each.result) for each in tries if not each.passed]
     if _replies(mine) < TRIES_A_JOB:
-        guidance = [text for about, text in context.state.requests if about != "the charter"]  # that is in the demand
+        guidance = [text for about, text in context.state.requests if about != "the charter"]  # already in the demand
         steered = replace(task, demand="\n".join([task.demand, *guidance, *context.state.steers]))
         return strategy(replies, steered, misses[-1] if misses else None)
     if len(misses) < len(tries):
@@ -72,7 +72,7 @@ def _earlier(context: JobContext) -> Iterator[Message]:
 
 
 def _replies(messages: list[Message]) -> int:
-    """The model's own. Those with calls are code's."""
+    """Counts the model's replies. A reply with tool calls was written by code, so it is not counted."""
     return sum(isinstance(message, Reply) and not message.calls for message in messages)
 
 
@@ -100,7 +100,7 @@ def _first_failure(context: JobContext, commit: str) -> Record | None:
 
 
 def _plainly(record: Record) -> str:
-    """Without the test's id, which means nothing to the model."""
+    """The failure's message without the test's id, which means nothing to the model."""
     first = re.sub(r" \(\d+ more failures?\)$", "", record.reason.partition(": ")[2])
     return first.removeprefix("AssertionError: ") if record.tests else record.failure
 

@@ -1,4 +1,4 @@
-"""The architect, the contract's reviewer and the planner. Examples leave them nothing to ask a model."""
+"""The architect, the contract's reviewer and the planner. They work from the examples, and call no model."""
 
 from typing import Any
 
@@ -33,12 +33,12 @@ def write(context: JobContext, task: Task) -> Move:
 
 
 def review(context: JobContext, task: Task) -> Move:
-    """The checks are the very examples that the operator approved, and the system saw them fail."""
+    """Always approves: the checks are the examples that the operator approved, and makegood saw them fail."""
     return [call("submit_review", approve=True)]
 
 
 def plan(context: JobContext, task: Task) -> Move:
-    """One unit. After a replan it is named again, and its builders go on with other strategies."""
+    """Plans one unit. A replan submits one unit again, and its builders go on with other strategies."""
     state = context.state
     level = level_for(state, context.job.subject)
     criteria = [criterion.id for criterion in state.criteria if criterion.id in level.allowed]

@@ -13,7 +13,7 @@ from makegood.core.messages import Prompt, Reply, Request
 from makegood.models import Overflow
 from makegood.store.transcript import Transcript
 
-# By the name of the role's prompt. A plan of one unit has no panel.
+# Keyed by the name of the role's prompt. There is no plan reviewer, since a plan of one unit has no panel.
 _PARTS: dict[str, Callable[[JobContext, Task], Move]] = {
     "architect": contract.write,
     "contract_reviewer": contract.review,
@@ -32,7 +32,7 @@ _NOT_OURS = (
 
 
 def is_begun(transcript: Transcript) -> bool:
-    """A job ends in the dialect that it began in, whichever model it is resumed with."""
+    """Whether the job has begun in the compact dialect. If so it stays in it, whichever model it is resumed with."""
     return Prompt(text=_OPENING) in transcript.messages
 
 

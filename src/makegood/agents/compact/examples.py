@@ -1,7 +1,7 @@
-"""Finding examples in the operator's words, as people type them.
+"""Finds examples in the operator's words, as people type them.
 
-An example found here becomes a check, so what is doubtful is left alone: it stays in the
-demand, where the builder still reads it.
+An example found here becomes a check, so doubtful text is left alone: it stays in the
+task's demand, where the builder still reads it.
 """
 
 import ast
@@ -15,7 +15,7 @@ from makegood.agents.compact.values import CONNECTOR, Written, arguments_at, lit
 
 @dataclass(frozen=True)
 class Example:
-    # A pair is an input and an output that do not say which function or command lies between them.
+    # A pair is an input and an output that do not name a function or command.
     kind: Literal["call", "command", "pair"]
     given: str  # a call, a shell command, or a pair's arguments as Python
     wanted: str  # a value as Python, an exception's name, or what is printed
@@ -27,14 +27,14 @@ class Example:
         return self.kind == "call" and bool(re.match(r"\w+\((''|\[]|\(\)|\{})[,)]", self.given))
 
     def __str__(self) -> str:
-        """One line, in which `find` finds the same example."""
+        """The example as one line, which `find` parses back to the same example."""
         given = f"`` {self.given} ``" if "`" in self.given else f"`{self.given}`"
         if self.kind == "command":
             return f"{given} prints {self.wanted!r}"
         return f"{given} {'raises' if self.raises else 'gives'} {self.wanted}"
 
 
-Found = tuple[int, int, Example | None]  # from, to; a command that only sets the scene is no example
+Found = tuple[int, int, Example | None]  # start, end, example (None for a command that only does setup)
 
 _CALL = re.compile(r"(?:>>> *|assert +|`` |`)?(print\()?(?<![\w.])(?:\w+\.)?([A-Za-z_]\w*)\(")
 _DOLLAR = re.compile(r"(?:^[ \t]*|(?<=[\s`]))\$ +(?=\S)", re.MULTILINE)
@@ -62,7 +62,7 @@ def find(text: str) -> list[Example]:
 
 
 def without_examples(text: str) -> str:
-    """The rest, word for word, less the "e.g." and the commas that held the examples in place."""
+    """The text without its examples, and without the "e.g." and the commas around them."""
     pieces, start = [], 0
     for begin, end, _ in _found(text):
         near = max(start, begin - _LONGEST_GLUE)
@@ -103,7 +103,7 @@ def _calls(text: str) -> Iterator[Found]:
 
 
 def _sessions(text: str) -> Iterator[Found]:
-    """`$ command`, and what it prints: on the same line, or on those below."""
+    """Finds each `$ command` and its output, which is on the same line or on the lines below."""
     scene: list[str] = []
     for match in _DOLLAR.finditer(text):
         if text[: match.start()].endswith("`"):
@@ -125,7 +125,7 @@ def _sessions(text: str) -> Iterator[Found]:
 
 
 def _output_below(text: str, start: int) -> str:
-    """Up to a blank line, a fence or the next command, less a sentence with which the brief goes on."""
+    """A command's output: the lines up to a blank line, a fence or the next command, less a last line of prose."""
     below = re.compile(r"(?:\n(?![ \t]*(?:\$ |```|$)).*)*", re.MULTILINE).match(text, start)
     assert below
     output, _, last = below[0].rpartition("\n")

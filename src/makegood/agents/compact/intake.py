@@ -30,7 +30,7 @@ class _Question(Arguments):
     suggestion: str = ""
 
 
-# `ask_operator` insists on a suggestion, which `--yes` would take. A guess must wait for a person.
+# `ask_operator` insists on a suggestion, which `--yes` would take. A model's guess needs a person's answer.
 ASK_FOR_EXAMPLES = Tool(
     "ask_for_examples",
     "Ask the operator for examples.",
@@ -78,7 +78,7 @@ def _demand(state: State) -> str:
 
 
 def _sources(state: State) -> list[tuple[str, list[Example]]]:
-    """In the order in which they were said, since a later example corrects an earlier one."""
+    """The examples and who gave them, in the order given, since a later example corrects an earlier one."""
     sources = [(_OWN, find(text)) for text in (state.brief, *state.terms.answers.values())]
     for asking in state.askings:
         if asking.source == "operator" and asking.answer:
@@ -89,7 +89,7 @@ def _sources(state: State) -> list[tuple[str, list[Example]]]:
 
 
 def _unshown(demand: str, examples: list[Example]) -> list[str]:
-    """What the brief names and no example tries. It could be missing, and every check would pass."""
+    """The parts that the brief names and no example tries. They could be missing, and every check would pass."""
     calls = {example.given.partition("(")[0] for example in examples if example.kind == "call"}
     named = dict.fromkeys(name for name, _ in signatures(demand) if calls and not hasattr(builtins, name))
     no_command = re.search(r"command.line|\bCLI\b", demand) and all(example.kind == "call" for example in examples)
@@ -145,7 +145,7 @@ def _charter(state: State, name: str, demand: str, sources: dict[Example, str]) 
 
 
 def _to_hold_out(examples: list[Example]) -> list[Example]:
-    """One in three. Never the first of its kind, nor an edge case: those say what the demand may not."""
+    """Picks about one in three. Never the first of its kind or an edge case, which may show what the demand omits."""
     seen, spare = set(), []
     for example in examples:
         kind = example.given.partition("(")[0] if example.kind == "call" else ""

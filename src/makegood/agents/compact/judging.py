@@ -1,6 +1,6 @@
 """The reviewer and the judge. A small model's opinion of code is close to noise, so records decide.
 
-Its doubt is kept, where the operator reads it, and its approval adds nothing to what the checks showed.
+A doubt of the model's is reported to the operator. Its approval adds nothing to what the checks showed.
 """
 
 from makegood.agents.compact.moves import Ask, Move, call, decided, decision, render
@@ -35,7 +35,7 @@ def judge(context: JobContext, task: Task) -> Move:
 
 
 def _doubt(context: JobContext, task: Task, commit: str, question: str) -> Ask | str:
-    """Every question opens with the same words, which the server has in its cache after the first."""
+    """The model's doubt ("" for none), or the next question to ask it. All start alike, so the server's cache hits."""
     code = without_preamble((context.services.repo.read(commit, task.file) or b"").decode(errors="replace"))
     variables = {"task": task, "code": clip(code, _CODE_CHARACTERS)}
     first = decision(render("opinion.md", question=question, **variables), "answer", {"enum": ["yes", "no"]})

@@ -14,7 +14,7 @@ from makegood.store.transcript import Transcript
 
 @dataclass(frozen=True)
 class Ask:
-    """It is sent alone, with no history: a slow model pays for every token of its prompt."""
+    """A question for the model. It is sent with no history, since each token of a prompt costs a slow model time."""
 
     text: str
     form: Form
@@ -38,7 +38,7 @@ def decision(text: str, name: str, schema: dict[str, Any]) -> Ask:
 
 
 def decided(reply: str, name: str) -> object:
-    """None if the reply does not say. A server that ignores the schema may wrap the object in prose."""
+    """The field's value in a JSON reply, or None. A server that ignores the schema may wrap the object in prose."""
     try:
         value, _ = json.JSONDecoder(strict=False).raw_decode(reply, max(0, reply.find("{")))
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""From a reply to a whole source file. A model's code is parsed here, and never run."""
+"""Turns a model's reply into a whole source file. A model's code is parsed here, and never run."""
 
 import ast
 import re
@@ -23,19 +23,19 @@ def parse(code: str) -> ast.Module | None:
 
 
 def source_from(reply: str, prefill: str, task: Task) -> str | None:
-    """None if the reply holds no code that does the task's kind of thing."""
+    """The source file made from a reply, or None if the reply holds no code that is usable for the task."""
     begun = prefill.partition("\n")[2]
     # Some servers repeat the prefill, some go on from it, and some start afresh, with or without a fence.
     fenced = [reply[fence.end() :] for fence in _OPENING_FENCE.finditer(reply)]
     for reading in (*fenced[:1], begun + reply, reply):
         code = re.split(r"^ *```", reading, maxsplit=1, flags=re.MULTILINE)[0]
-        if (tree := parse(code)) and not _is_rote(tree, task) and (body := _body(code, tree, task)):
+        if (tree := parse(code)) and not _ignores_input(tree, task) and (body := _body(code, tree, task)):
             return _whole(body, task)
     return None
 
 
 def fingerprint(source: str) -> str:
-    """The same for two files that differ only in layout, comments and docstrings."""
+    """A key that is the same for two files that differ only in layout, comments and docstrings."""
     if not (tree := parse(source)):
         return source
     for node in ast.walk(tree):
@@ -52,8 +52,8 @@ def without_preamble(source: str) -> str:
     return source.replace(render("ending.py.jinja"), 'if __name__ == "__main__":\n    main()').strip()
 
 
-def _is_rote(tree: ast.Module, task: Task) -> bool:
-    """Code that never looks at its input can pass a lone example, which has no other to be held out."""
+def _ignores_input(tree: ast.Module, task: Task) -> bool:
+    """Whether the code ignores its input. Such code can pass when there is only one example, so none is held out."""
     for node in tree.body:
         if isinstance(node, ast.FunctionDef) and node.name in task.functions and node.args.args:
             used = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
@@ -64,7 +64,7 @@ def _is_rote(tree: ast.Module, task: Task) -> bool:
 
 
 def _body(code: str, tree: ast.Module, task: Task) -> str | None:
-    """Without the trial calls that models add, which would run on every import."""
+    """The code without the trial calls that models add, which would run on every import."""
     defined = [node.name for node in tree.body if isinstance(node, ast.FunctionDef)]
     kept = [node for node in tree.body if _belongs(node, defined, task)]
     lines, body = code.split("\n"), ""

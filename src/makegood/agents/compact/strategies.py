@@ -1,7 +1,7 @@
 """The ways of asking for code, in the order in which they are tried.
 
 A small model that is told of its error mostly sends the same code again. It does better when its
-reply is begun differently, or sampled. Neighbours share a prompt, which the server then has cached.
+reply is begun differently, or sampled. Adjacent strategies share a prompt, so the cache hits.
 """
 
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ _THEN_IN_TURN = (
 
 
 def strategy(number: int, task: Task, miss: Miss | None) -> Ask:
-    """For the run's try of this number, counted from 0."""
+    """The request for code on the run's try `number`, counted from 0."""
     chosen = _FIRST[number] if number < len(_FIRST) else _THEN_IN_TURN[(number - len(_FIRST)) % len(_THEN_IN_TURN)]
     text = render("build.md", task=task, prose=chosen.prompt == "prose", miss=miss if chosen.prompt == "mend" else None)
     form = Form(
@@ -52,14 +52,14 @@ def strategy(number: int, task: Task, miss: Miss | None) -> Ask:
         stop=(_END,) if task.is_tool else (_END, *_TRIAL_CALLS),
         temperature=chosen.temperature,
         seed=number + 1,
-        # Enough for any right answer of this size, and soon over for a model that has begun to ramble.
+        # Enough for any right answer of this size, and it soon cuts off a model that rambles.
         reply_tokens=(300 + len(task.demand) // 2) * max(1, len(task.functions) + task.is_tool),
     )
     return Ask(text, form)
 
 
 def _prefill(chosen: _Strategy, task: Task) -> str:
-    """It never ends in white space, which a tokenizer joins to what follows."""
+    """The start of the model's reply. It never ends in white space, which a tokenizer joins to what follows."""
     if chosen.opening == "fence":
         return "```python"
     imports = "import sys\n\n" * task.is_tool

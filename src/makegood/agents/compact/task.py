@@ -1,4 +1,4 @@
-"""What this dialect builds: one Python file, held to examples. The charter says all of it."""
+"""What this dialect builds: one Python file, checked against examples. All of it is read from the charter."""
 
 import ast
 import keyword
@@ -58,7 +58,7 @@ class Task:
 
 
 def task_of(state: State) -> Task | None:
-    """None for a charter that is not of this dialect's making."""
+    """The task that the charter describes, or None if the charter is not in the form that this dialect writes."""
     assert state.charter
     texts = {criterion.id: criterion.text for criterion in state.charter.criteria}
     if not state.charter.title.endswith(".py"):
@@ -69,7 +69,7 @@ def task_of(state: State) -> Task | None:
 
 
 def beyond(brief: str) -> str | None:
-    """What in the brief shows that it is more than one Python function or one small command-line tool."""
+    """The word, if any, that shows the brief to be more than one Python function or small command-line tool."""
     demand = without_examples(brief)
     if language := _OTHER_LANGUAGE.search(demand):
         return next(filter(None, language.groups()))
@@ -112,7 +112,7 @@ def importable(name: str) -> str:
 
 
 def settle(examples: Iterable[Example], name: str, demand: str) -> tuple[Example, ...]:
-    """Each as a call, or as a command that runs NAME.py."""
+    """Rewrites each example as a call, or as a command that runs NAME.py."""
     examples = list(examples)
     function = next(iter([*_functions(examples), *(function for function, _ in signatures(demand))]), name)
     is_tool = any(example.kind == "command" for example in examples) or (

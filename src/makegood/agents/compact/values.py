@@ -1,4 +1,4 @@
-"""Reading one value out of prose: the arguments of a call, or what follows "gives"."""
+"""Reads one value out of prose: the arguments of a call, or what follows "gives"."""
 
 import ast
 import re
@@ -32,7 +32,7 @@ class Written:
     source: str  # as Python
     text: str  # as a command would print it
     end: int
-    exact: bool = True  # it was quoted, or a number: not a few loose words
+    exact: bool = True  # it was quoted or a literal, not bare words
 
 
 def literal_at(text: str, start: int) -> Written | None:
@@ -64,7 +64,7 @@ def arguments_at(text: str, start: int) -> Written | None:
 
 
 def outcome_at(text: str, link: re.Match[str], *, one_word: bool = False) -> Written | None:
-    """The value after a connector. With `one_word`, loose words count only after an arrow or alone."""
+    """The value after a connector. With `one_word`, several bare words count only after an arrow."""
     start = link.end()
     if ticked := re.compile(r"`([^`\n]+)`").match(text, start):
         inner = literal_at(ticked[1], 0)
@@ -99,7 +99,7 @@ def _closing(text: str, start: int) -> int | None:
 def _parse(source: str) -> ast.expr:
     source = re.sub(rf"{_STRING}|\b(?:true|false|null)\b", lambda match: _JSON.get(match[0], match[0]), source)
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of an escape such as \d
+        warnings.simplefilter("ignore")  # warnings about an escape such as \d
         return ast.parse(source, mode="eval").body
 
 

@@ -1,4 +1,4 @@
-"""Keeping held-out examples from builders, and from everyone whose words reach a builder."""
+"""Hides held-out examples from builders, and from every role whose output reaches a builder."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ def secret_criteria(state: State) -> set[str | None]:
 
 
 def withheld(state: State) -> State:
-    """As a prompt may show it. The examples that are not held out still stand in their own criterion."""
+    """The state as a prompt may show it. The examples that are not held out remain in their own criterion."""
     if not (secret := secret_criteria(state)):
         return state
 
@@ -31,7 +31,7 @@ def withheld(state: State) -> State:
 
 
 def without_any_examples(state: State) -> State:
-    """With none in the operator's words, nor in the questions that they answer."""
+    """The state with all examples removed from the operator's words and from the questions put to the operator."""
     answers = {topic: without_examples(text) for topic, text in state.terms.answers.items()}
     askings = [
         replace(

@@ -1,4 +1,4 @@
-"""The operator's own coding agent as builder or integrator, through the Agent Client Protocol."""
+"""Runs the operator's own coding agent as builder or integrator, through the Agent Client Protocol."""
 
 from makegood.agents.outside.conversation import OutsideAgent
 from makegood.agents.outside.probe import check_agents, probe_agent

@@ -1,4 +1,4 @@
-"""The role's own briefing, and how an agent with tools of its own calls ours."""
+"""Builds an outside agent's prompt: the role's own prompt, and how to call makegood's tools."""
 
 import json
 from collections.abc import Iterable
@@ -11,16 +11,16 @@ from makegood.core.messages import Reply, Result
 from makegood.core.text import clip, one_line
 
 _DIGEST_CHARACTERS = 8000
-_OURS = ("run_checks", "add_packages")  # beside those that end the job
+_OURS = ("run_checks", "add_packages")  # offered in addition to the tools that end the job
 
 
 def tools_of(role: Role, context: JobContext) -> dict[str, Tool[Any]]:
-    """Those that no agent brings along."""
+    """The role's tools that an outside agent does not have itself."""
     return {tool.name: tool for tool in role.tools if (tool.ends or tool.name in _OURS) and tool.offered(context)}
 
 
 def prompt_for(role: Role, context: JobContext, problems: Iterable[str]) -> str:
-    """An agent's memory goes with its process, so a later one is told what the earlier did."""
+    """The agent's prompt. Its memory ends with its process, so after a restart this lists the calls so far."""
     transcript = context.transcript
     results = {message.call: message.text for message in transcript.messages if isinstance(message, Result)}
     done = [

@@ -18,7 +18,7 @@ class _Client:
     async def request_permission(
         self, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
-        """Always given: the sandbox is what confines the agent."""
+        """Always grants permission: the sandbox is what confines the agent."""
         allowed = next((option for option in options if option.kind.startswith("allow")), None)
         if not allowed:
             return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))
@@ -26,14 +26,14 @@ class _Client:
         return schema.RequestPermissionResponse(outcome=outcome)
 
     async def session_update(self, **_: Any) -> None:
-        """The transcript is written from what passes the proxy, which the agent cannot misreport."""
+        """Ignores updates. The transcript is written from what passes the proxy, which the agent cannot misreport."""
 
 
 def talk(connection: socket.socket, folder: str, prompt: str | None, ready: Callable[[], None]) -> None:
     """Returns when the agent ends its turn. With no prompt, it only opens a session."""
     logger = logging.getLogger("acp")
     if not logger.handlers:
-        logger.addHandler(logging.NullHandler())  # or each stray line of the agent's would be a trace on our screen
+        logger.addHandler(logging.NullHandler())  # or each stray line from the agent would print a traceback
     asyncio.run(_talk(connection, folder, prompt, ready))
 
 

@@ -24,8 +24,8 @@ from makegood.models.arguments import fit_arguments
 from makegood.models.proxy import Asked, Rejected
 from makegood.store.room import require_room
 
-_FAILURES = 3  # of one agent's process, before the run waits
-_OVERFLOWS = 3  # in a row
+_FAILURES = 3  # how often the agent's process may fail before the run waits
+_OVERFLOWS = 3  # this many context overflows in a row end the job
 _SUMMARY_CHARACTERS = 2000
 
 
@@ -116,7 +116,7 @@ class OutsideAgent:
         if ended and self._overflows:
             self._too_long()
         elif ended and not trouble:
-            self._ending = self._ending or Built(commit=self._store_files(), summary=self._last_words())
+            self._ending = self._ending or Built(commit=self._store_files(), summary=self._last_reply_text())
         lost = f"The agent ended: {trouble}." if trouble else "The agent was ended before this call's result was seen."
         self._store([Result(call=id, name=call.name, text=lost) for id, call in self._open_calls.items()])
         if self._ending:
@@ -130,7 +130,7 @@ class OutsideAgent:
         return None
 
     def _grant(self, request: AgentRequest) -> bool:
-        """False if the agent is to be ended instead."""
+        """Answers the agent's model request. Returns False if the agent is to be ended instead."""
         assert isinstance(request.what, Asked)
         try:
             answer = self._answer(request.what)
@@ -155,7 +155,7 @@ class OutsideAgent:
         return answer
 
     def _as_stored(self, messages: tuple[Message, ...]) -> tuple[Message, ...]:
-        """With what the agent was never sent: reasoning and its signatures, and why a call could not be run."""
+        """Restores what the agent was never sent: reasoning and its signatures, and why a call could not be run."""
         replies = [message for message in self.transcript.messages if isinstance(message, Reply) and message.calls]
         stored = {_key(reply): reply for reply in replies}
         restored: list[Message] = []
@@ -203,7 +203,7 @@ class OutsideAgent:
             return self.transcript.snapshot
 
     def _waiting_reply(self) -> Reply | None:
-        """One that was paid for before a stop, and whose calls have left no trace in the stored files."""
+        """A reply that was paid for before a stop, and whose calls have left no trace in the stored files."""
         last = self.transcript.messages[-1]
         return last if isinstance(last, Reply) and last.calls and not self._open_calls else None
 
@@ -219,7 +219,7 @@ class OutsideAgent:
             self._ending = ending
             return None
         self.conversation.pass_on_steers()
-        # The history is the agent's own, so what the operator says meanwhile goes beside it.
+        # The history is the agent's own, so the operator's steers go in the system prompt.
         system = "\n\n".join([asked.system, *(message.text for message in transcript.messages if is_steer(message))])
         request = Request(
             job=transcript.job, turn=transcript.turns, system=system, messages=messages, tools=asked.tools
@@ -235,12 +235,12 @@ class OutsideAgent:
         except Overflow as overflow:
             self._overflows += 1
             if self._overflows < _OVERFLOWS:
-                # In the words by which agents know to condense their history.
+                # Agents recognize this wording, and condense their history.
                 raise Rejected("context_length_exceeded", f"prompt is too long. {overflow}") from overflow
             self._too_long()
             return None
         finally:
-            self._since += time.monotonic() - began  # the witness has counted what of this was the job's
+            self._since += time.monotonic() - began  # `JobRecorder` has counted the job's share of this time
         if isinstance(answer, Unfinished):
             self._ending = answer
             return None
@@ -255,11 +255,11 @@ class OutsideAgent:
         reason = "its conversation does not fit the model's window"
         self._ending = self._ending or self.conversation.unfinished("context", reason)
 
-    def _last_words(self) -> str:
+    def _last_reply_text(self) -> str:
         replies = (message for message in reversed(self.transcript.messages) if isinstance(message, Reply))
         return clip(next(replies, Reply()).text.strip(), _SUMMARY_CHARACTERS)
 
 
 def _key(reply: Reply) -> str:
-    """Ids alone would not do: some servers number each reply's calls from one."""
+    """Identifies a reply by its calls. Ids alone would not do: some servers number each reply's calls from one."""
     return repr([(call.id, call.name, call.arguments) for call in reply.calls])

@@ -1,4 +1,4 @@
-"""Finding out that an agent cannot work here, before anything is paid for."""
+"""Checks that an outside agent can work here, before anything is paid for."""
 
 import tempfile
 import threading
@@ -16,7 +16,7 @@ from makegood.sandbox import Sandbox
 
 
 def check_agents(settings: Settings) -> None:
-    """All that can be told without running one."""
+    """Checks the agent settings as far as is possible without running an agent. Raises UsageError."""
     models = settings.models
     for name, value in models:
         if name not in AGENT_ROLES and isinstance(value, str) and is_agent(value):
@@ -29,7 +29,7 @@ def check_agents(settings: Settings) -> None:
 
 
 def probe_agent(command: str, sandbox: Sandbox, settings: Settings, scratch: Path, stop: threading.Event) -> None:
-    """It must open a session inside the sandbox. Raises Halt."""
+    """Starts the agent in the sandbox, and raises Halt unless it opens a session."""
     if "loopback" not in sandbox.offers:
         sentence = f"The agent `{command}` reaches its model over loopback, which this sandbox ({sandbox.name}) lacks."
         raise Halt("sandbox_lacks", sentence, install_command(["loopback"]))

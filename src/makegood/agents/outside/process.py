@@ -1,4 +1,4 @@
-"""One life of an agent's process. Its threads only post to an inbox: the ledger and the tree are the job thread's."""
+"""Runs an agent's process once. Its threads only post to a queue; the job's thread alone uses the ledger and tree."""
 
 import math
 import queue
@@ -23,7 +23,7 @@ from makegood.sandbox import Command, Finished
 START_SECONDS = 90
 _INSIDE = Path(__file__).with_name("inside")
 _TICK_SECONDS = 0.05
-_LAST_WORDS_SECONDS = 1
+_LAST_WORDS_SECONDS = 1  # after an error, how long to wait for the process to exit and give its output
 _CONNECTIONS = 32
 
 
@@ -35,7 +35,7 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class AgentRequest:
-    """What the agent waits for, until `answer` is given a result or a `Rejected`."""
+    """A request from the agent, which waits until `answer` is given a result or a `Rejected`."""
 
     what: Asked | ToolCall
     answer: Future[Any] = field(default_factory=Future)
@@ -43,7 +43,7 @@ class AgentRequest:
 
 @dataclass(frozen=True)
 class Ended:
-    trouble: str = ""  # empty if it ended its turn in good order
+    trouble: str = ""  # empty if it ended its turn normally
     wrote_too_much: bool = False
 
 
@@ -59,14 +59,14 @@ class AgentProcess:
     ) -> None:
         self._inbox: queue.SimpleQueue[AgentRequest] = queue.SimpleQueue()
         self._over, self._ready = threading.Event(), threading.Event()
-        self._door, door = socket.socketpair()
+        self._control, control = socket.socketpair()
         self._talk, talk = socket.socketpair()
         start = [
             surroundings.sandbox.python,
             "-I",
             "-S",
             str(_INSIDE / "start.py"),
-            str(door.fileno()),
+            str(control.fileno()),
             str(talk.fileno()),
         ]
         command = Command(
@@ -77,11 +77,11 @@ class AgentProcess:
             readable=(_INSIDE, SHARED_INSIDE, *program.readable),
             frozen=frozen,
             merge_output=True,
-            descriptors=(door.fileno(), talk.fileno()),
+            descriptors=(control.fileno(), talk.fileno()),
         )
 
         def run() -> Finished:
-            with door, talk:
+            with control, talk:
                 return surroundings.run(command, self._over)
 
         from makegood.agents.outside import client
@@ -98,18 +98,18 @@ class AgentProcess:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """Nothing of the agent is left afterwards, so its files hold still."""
+        """Ends all of the agent's processes, so that its files stop changing."""
         self._over.set()
         wait([self._running])
-        for end in (self._door, self._talk):
+        for end in (self._control, self._talk):
             with suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
         self._threads.shutdown()
-        self._door.close()
+        self._control.close()
         self._talk.close()
 
     def next(self, stop: threading.Event) -> AgentRequest | Ended | None:
-        """None after a moment in which nothing happened."""
+        """The agent's next request, or how it ended. None if nothing happened during a short wait."""
         if stop.is_set():
             raise Interrupted
         with suppress(queue.Empty):
@@ -140,14 +140,14 @@ class AgentProcess:
                 room.release()
 
         with suppress(OSError):
-            while self._door.recv(1):
+            while self._control.recv(1):
                 while not room.acquire(timeout=_TICK_SECONDS):
                     if self._over.is_set():
                         return
                 near, far = socket.socketpair()
                 with far:
                     threading.Thread(target=attend, args=(near,), daemon=True).start()
-                    socket.send_fds(self._door, [b"+"], [far.fileno()])
+                    socket.send_fds(self._control, [b"+"], [far.fileno()])
 
     def _post(self, what: Asked | ToolCall) -> Any:
         request = AgentRequest(what)

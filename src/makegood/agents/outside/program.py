@@ -1,4 +1,4 @@
-"""From the operator's command to what the sandbox runs, shows and sets for it."""
+"""Works out how the sandbox runs the operator's agent command: its argv, readable paths and environment."""
 
 import json
 import os
@@ -37,10 +37,10 @@ def find_program(command: str) -> Program:
         fix = "npm install -g opencode-ai" if words[0] == "opencode" else "put it on the PATH, or give its full path"
         raise UsageError(f"The agent `{words[0]}` was not found. Install it: {fix}.")
     path = Path(found).absolute()
-    if path.parent.name == "shims":  # a version manager's, which works only in the home folder
+    if path.parent.name == "shims":  # a version manager's shim, which works only in the home folder
         path = real_program(words[0]) or path
     if Path(found).name == "opencode" and not words[1:]:
-        words.append("acp")  # or it would open its own screen
+        words.append("acp")  # or it would open its terminal interface
     named = [Path(word) for word in words[1:] if word.startswith("/") and os.path.isfile(word)]  # noqa: PTH113
     readable = [part for file in (path, *named) for part in _installation(file)]
     # A virtual environment's python finds its packages by the name that it was called under.
@@ -77,8 +77,8 @@ def _interpreter(script: Path) -> Path | None:
 
 
 def variables(sandbox: Sandbox, context_tokens: int, output_tokens: int) -> dict[str, str]:
-    """The same for every agent, since a wrapper script hides which one it starts."""
-    # These could only fail, at a paid turn each: the last two would download ripgrep.
+    """The environment variables. Every agent gets the same, since a wrapper script hides which one it starts."""
+    # These tools could only fail, wasting a paid turn each. `grep` and `glob` would try to download ripgrep.
     useless = ["question", "webfetch", "websearch", *(["grep", "glob"] if sandbox.lacks(["rg"]) else [])]
     opencode = {
         "model": f"{_MODEL}/{_MODEL}",

@@ -53,6 +53,6 @@ def _environment() -> Environment:
 
 
 def fenced(text: str) -> str:
-    """In a fence that nothing in the text can close."""
+    """Wraps the text in a Markdown code fence that nothing in the text can close."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}\n{text.rstrip()}\n{fence}"

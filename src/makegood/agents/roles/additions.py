@@ -1,4 +1,4 @@
-"""What an architect may do to a project that is there already: add to it, and no more."""
+"""Rules for an architect in an existing project, which it may only add to."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,7 +18,7 @@ def added(context: JobContext, snapshot: str) -> list[str]:
 
 
 def in_its_runner(context: JobContext, check: Check) -> Check:
-    """In a project that others made, a test runs as theirs do."""
+    """In a project with conventions of its own, makes the check run as the project's own tests do."""
     if not context.state.policy.project_conventions:
         return check
     theirs = (registry.runner_of(suite) for suite in oracle.suites(context.state))
@@ -26,7 +26,7 @@ def in_its_runner(context: JobContext, check: Check) -> Check:
 
 
 def frozen_for(context: JobContext, snapshot: str, named: list[str], own: list[str]) -> tuple[str, ...]:
-    """Files, one by one: a folder would freeze the project's own tests, and keep builders from adding theirs."""
+    """The files to freeze. A folder would freeze the project's own tests, and keep builders from adding theirs."""
     state, files = context.state, context.services.repo.files(snapshot)
     builders = (
         set(context.services.repo.files(context.base)) - set(context.contract.frozen) if state.contract else set()
@@ -70,9 +70,9 @@ def contract(context: JobContext, snapshot: str, checks: tuple[Check, ...], star
     kept = tuple(check for check in memory.checks if check.criterion not in state.waived)
     retired = set(excerpts.paths_of(memory.checks)) - set(excerpts.paths_of(kept))
     content = repo.with_files(content, dict.fromkeys(retired & before.keys()))
-    if memory.commit:  # a check whose file was deleted would bind no more
+    if memory.commit:  # restore the deleted files of earlier checks, so that those checks still apply
         gone = [path for path in excerpts.paths_of(kept) if not any(is_under(file, (path,)) for file in before)]
-        with suppress(WorkLost):  # the check then fails for want of its file, which is told
+        with suppress(WorkLost):  # the check then fails, and its missing file is reported
             content = repo.overlay(content, memory.commit, gone) if gone else content
     unchanged = repo.tree_of(content) == repo.tree_of(state.base)
     message = f"Add checks: {context.charter.title}\n\n{context.charter.summary}"
@@ -93,5 +93,5 @@ def _without(check: Check, paths: set[str]) -> Check:
 
 
 def _may_edit(path: str) -> bool:
-    """A check may need a package that the project has yet to declare."""
+    """Whether an architect may edit this existing file. A check may need a package that is not yet declared."""
     return registry.is_manifest(path) or path == ".gitignore"

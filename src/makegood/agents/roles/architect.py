@@ -1,4 +1,4 @@
-"""The architect: a skeleton, interface notes, and checks that the system has seen fail."""
+"""The architect, who writes the skeleton, the interface notes, and checks that makegood must see fail."""
 
 import posixpath
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The builder, who writes one unit, and the integrator, who mends what is red at the end."""
+"""The builder, who writes one unit, and the integrator, who fixes the checks that fail at the end."""
 
 from itertools import islice
 from typing import Any
@@ -129,7 +129,7 @@ def _builder_variables(context: JobContext) -> dict[str, Any]:
     needed = waits_for(state, address)
     tests = tuple(excerpts.paths_of(context.contract.checks))
     frozen = all_under(context.services.repo.files(context.base), context.contract.frozen)
-    # Not all may fit, and it most likely calls what it waited for last.
+    # Not all may fit, so the latest dependencies come first: the unit most likely calls those.
     nearest = sorted((leaf for leaf in plan.leaves if leaf in needed), key=plan.waves.__getitem__, reverse=True)
     paths = [
         *unit.files,

@@ -53,7 +53,7 @@ def _variables(context: JobContext) -> dict[str, Any]:
     return {
         "records": excerpts.shown(context, records),
         "listing": excerpts.listing(context),
-        # Of a project that existed, it has seen the README already, and judges only what changed.
+        # In an existing project the judge has seen the README already, and judges only what changed.
         "files": {}
         if context.state.policy.scope == "change"
         else excerpts.texts(context, ["README.md"], excerpts.share(context, 0.05)),

@@ -1,4 +1,4 @@
-"""The interviewer: from the brief to a charter."""
+"""The interviewer, who questions the operator and turns the brief into a charter."""
 
 import re
 from collections.abc import Iterator

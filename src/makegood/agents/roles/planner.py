@@ -1,4 +1,4 @@
-"""The planner: one level of the tree."""
+"""The planner, who plans one level of the tree of units."""
 
 from contextlib import suppress
 from typing import Any
@@ -59,7 +59,7 @@ def _level(context: JobContext) -> Level:
 
 def _submit(context: JobContext, arguments: _Plan) -> Planned | Unfinished:
     level = _level(context)
-    # The draft is the earlier submissions, so it needs no store of its own.
+    # The draft is rebuilt from the earlier submissions in the transcript, so it is not stored separately.
     calls = [call for message in context.transcript.messages if isinstance(message, Reply) for call in message.calls]
     patches = []
     for call in calls[: len(calls) - len(context.transcript.unanswered())]:

@@ -1,1 +1,1 @@
-"""The tools that several roles share. Each role's own submission stands with the role."""
+"""The tools that several roles share. Each role's `submit_…` tool is in that role's module."""

@@ -1,4 +1,4 @@
-"""Reading and writing files. These run on the host, so they follow no path or link out of the work tree."""
+"""Tools that read and write files. They run on the host, so they follow no path or link out of the work tree."""
 
 import os
 import re
@@ -143,7 +143,7 @@ def _text_file(path: Path) -> TextFile:
 
 @contextmanager
 def _opened(context: JobContext, name: str, *, writing: bool = False) -> Iterator[Path]:
-    # No command of this job is running now, so no link can change between this look and the use.
+    # No command of this job is running now, so no link can change between this check and the use.
     root = context.tree.path.resolve()
     if len(name) > _LONGEST_PATH:
         raise Refusal(f"A path has at most {_LONGEST_PATH} characters.")

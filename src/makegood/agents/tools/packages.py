@@ -1,4 +1,4 @@
-"""Asking for packages, which an agent cannot fetch itself."""
+"""The tool that installs packages, which an agent cannot fetch itself."""
 
 from typing import Any
 

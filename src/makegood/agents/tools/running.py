@@ -1,4 +1,4 @@
-"""Running things in the sandbox: a command, or the app in a browser."""
+"""Tools that run things in the sandbox: a command, or the app in a browser."""
 
 from pydantic import Field
 

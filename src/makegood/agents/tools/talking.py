@@ -1,4 +1,4 @@
-"""Asking the operator, and giving up."""
+"""Tools for asking the operator and for giving up."""
 
 from collections.abc import Sequence
 

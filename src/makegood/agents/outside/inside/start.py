@@ -1,6 +1,7 @@
-"""`start.py DOOR TALK SPLICE_FOLDER COMMAND...` runs the agent, and carries its HTTP requests out.
+"""`start.py CONTROL TALK SPLICE_FOLDER COMMAND...` runs the agent, and forwards its HTTP requests to the host.
 
-TALK becomes the agent's stdin and stdout. For each byte sent on DOOR, the host hands in a unix socket to its proxy.
+CONTROL and TALK are descriptors of sockets. TALK becomes the agent's stdin and stdout. For each byte sent on
+CONTROL, the host sends back a unix socket that is connected to its proxy.
 """
 
 import contextlib
@@ -15,17 +16,17 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-URL = "@MAKEGOOD_URL@"  # stands in the environment for the proxy's address, which is known only here
+URL = "@MAKEGOOD_URL@"  # a placeholder in the environment for the proxy's address, which is known only here
 
 _Splice = Callable[[socket.socket, socket.socket], None]
 
 
-def main(door: str, talk: str, splice_folder: str, *argv: str) -> int:
+def main(control: str, talk: str, splice_folder: str, *argv: str) -> int:
     sys.path.append(splice_folder)
     splice = importlib.import_module("splice").splice
     listener = socket.create_server(("127.0.0.1", 0))
     port = listener.getsockname()[1]
-    threading.Thread(target=_admit, args=(listener, socket.socket(fileno=int(door)), splice), daemon=True).start()
+    threading.Thread(target=_admit, args=(listener, socket.socket(fileno=int(control)), splice), daemon=True).start()
     env = {name: value.replace(URL, f"http://127.0.0.1:{port}") for name, value in os.environ.items()}
     env["PATH"] = os.pathsep.join([_launcher(port), env["PATH"]])
     try:
@@ -45,12 +46,12 @@ def _launcher(port: int) -> str:
     return folder
 
 
-def _admit(listener: socket.socket, door: socket.socket, splice: _Splice) -> None:
+def _admit(listener: socket.socket, control: socket.socket, splice: _Splice) -> None:
     with contextlib.suppress(OSError):
         while True:
             client = listener.accept()[0]
-            door.sendall(b"+")
-            descriptors = socket.recv_fds(door, 1, 1)[1]
+            control.sendall(b"+")
+            descriptors = socket.recv_fds(control, 1, 1)[1]
             if not descriptors:
                 return
             proxy = socket.socket(fileno=descriptors[0])
