@@ -1,7 +1,7 @@
 import pytest
 
 from makegood.agents import condensing
-from makegood.agents.steering import unheard
+from makegood.agents.steering import new_steers
 from makegood.core.messages import Prompt
 from makegood.models import estimate_tokens
 from makegood.models.pairing import mend_history
@@ -19,7 +19,7 @@ def fit(transcript, limit=LIMIT):
 def test_cuts_are_rare_keep_the_operators_words_and_outlast_a_resume(talk):
     talk.begin()
     talk.turn("The operator said: in Celsius", name="ask_operator")
-    talk.add(Prompt(text=unheard(["Round to a degree."], talk.messages)))
+    talk.add(Prompt(text=new_steers(["Round to a degree."], talk.messages)))
     cuts, before = 0, fit(talk).messages
     for number in range(60):
         talk.turn("output " * 80, command=f"step {number}")

@@ -10,10 +10,14 @@ def effects(talk, turns):
     for turn in turns:
         talk.turn(**turn)
         repeats.read(talk)
-        seen += "x" if repeats.hopeless else "w" if repeats.withdrawn else "n" if repeats.nudge else "."
+        seen += "x" if repeats.limit_reached else "w" if repeats.withdrawn else "n" if repeats.nudge else "."
     afresh = Repeats(3, tree_of=str)
     afresh.read(talk.resumed())
-    assert (afresh.hopeless, afresh.withdrawn, afresh.nudge) == (repeats.hopeless, repeats.withdrawn, repeats.nudge)
+    assert (afresh.limit_reached, afresh.withdrawn, afresh.nudge) == (
+        repeats.limit_reached,
+        repeats.withdrawn,
+        repeats.nudge,
+    )
     return seen
 
 

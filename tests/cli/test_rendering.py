@@ -9,7 +9,7 @@ import pytest
 from makegood.cli.board import board
 from makegood.cli.criteria import show_criterion
 from makegood.cli.documents import branches, show_plan
-from makegood.cli.ending import show_standing, start_command
+from makegood.cli.ending import show_status, start_command
 from makegood.cli.screen import Screen
 from makegood.core import events as ev
 from makegood.core.checks import Contract
@@ -19,7 +19,7 @@ from makegood.core.plan import Plan, Unit
 from makegood.core.settings import Settings
 from makegood.core.state import OpenJob, Work
 from makegood.runtime.project import Project
-from makegood.views.choices import aimed, aimed_within
+from makegood.views.choices import with_dir, with_dir_in_text
 from makegood.views.evidence import CriterionEvidence, DisputeView, RecordView
 from makegood.views.plan import plan_of
 from makegood.views.status import status_of
@@ -117,7 +117,7 @@ def test_a_web_app_ends_with_its_command_and_its_address(capsys):
     state.stage = "completed"
     state.contract = Contract(commit="c", skeleton="s", checks=(), start="node app.js --port $PORT", web=True)
 
-    show_standing(Project("my app"), Screen(Path("my app")), state, status_of(state, driven=False))
+    show_status(Project("my app"), Screen(Path("my app")), state, status_of(state, driven=False))
 
     shown = capsys.readouterr().out
     assert re.search(r"cd 'my app' && PORT=(\d+) node app.js --port \1\nThen open http://localhost:\1/\n", shown)
@@ -128,11 +128,14 @@ def test_only_our_own_commands_are_aimed_at_the_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert Screen(tmp_path).where is None
     assert Screen(Path("./-x")).where == "./-x"
-    assert aimed("apt-get install -y bubblewrap", "d") == "apt-get install -y bubblewrap"
-    assert aimed_within("makegood has a bug. `makegood log` has it.", "a b") == (
+    assert with_dir("apt-get install -y bubblewrap", "d") == "apt-get install -y bubblewrap"
+    assert with_dir_in_text("makegood has a bug. `makegood log` has it.", "a b") == (
         "makegood has a bug. `makegood log --dir 'a b'` has it."
     )
-    assert aimed_within('To go on from it: makegood change "…"', "d") == 'To go on from it: makegood change "…" --dir d'
+    assert (
+        with_dir_in_text('To go on from it: makegood change "…"', "d")
+        == 'To go on from it: makegood change "…" --dir d'
+    )
 
 
 def test_commands_name_the_launcher_when_makegood_is_not_on_the_path(capsys, monkeypatch):

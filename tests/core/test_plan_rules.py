@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from makegood.core.plan import Plan, Unit
-from makegood.core.plan_rules import Level, Patch, judge_plan
+from makegood.core.plan_rules import Level, Patch, validate_plan
 
 LEVEL = Level(parent="root", width=3, may_split=True, allowed=("C1", "C2"), to_cover=("C1",), frozen=("acceptance/",))
 
@@ -15,7 +15,7 @@ def unit(id, *criteria, after=(), **more):
 
 
 def judge(*patches, **level):
-    return judge_plan(replace(LEVEL, **level), [p if isinstance(p, Patch) else Patch(tuple(p)) for p in patches])
+    return validate_plan(replace(LEVEL, **level), [p if isinstance(p, Patch) else Patch(tuple(p)) for p in patches])
 
 
 def order(planned):

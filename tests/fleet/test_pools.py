@@ -24,7 +24,7 @@ def pools_of(settings=None, **profiles):
 
 
 def needs(*sandbox, models=()):
-    return Needs(frozenset(sandbox), models, None, at_home=False)
+    return Needs(frozenset(sandbox), models, None, driver_only=False)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from support.existing import commit, git, put
 
 from makegood.ecosystems.registry import FILE_CONVENTIONS
 from makegood.git import Repo
-from makegood.git.existing import Clone
+from makegood.git.existing import OperatorRepo
 from makegood.runtime.beginning import import_head
 
 
@@ -27,7 +27,7 @@ def home(tmp_path, monkeypatch):
 def checkout(home, tmp_path):
     @contextmanager
     def checkout(folder=home):
-        base, base_project = import_head(Clone(folder), Repo.open(tmp_path / "repo", FILE_CONVENTIONS))
+        base, base_project = import_head(OperatorRepo(folder), Repo.open(tmp_path / "repo", FILE_CONVENTIONS))
         repo = Repo.open(tmp_path / "repo", FILE_CONVENTIONS, tmp_path / "spares", base, base_project)
         with repo.work_tree(base, tmp_path / "tree", head=base) as tree:
             yield repo, base, tree

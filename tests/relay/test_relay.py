@@ -31,7 +31,7 @@ def following(request, reply, **changes):
 
 
 class Run:
-    """A driver, and the witness of its requests."""
+    """A driver, and the recorder of its requests."""
 
     def __init__(self, project):
         self.project, self.folder = project, project / ".makegood" / "relay"

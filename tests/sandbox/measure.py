@@ -1,4 +1,4 @@
-"""Prints what each rung costs: python tests/sandbox/measure.py"""
+"""Prints what each back end costs: python tests/sandbox/measure.py"""
 
 import os
 import statistics

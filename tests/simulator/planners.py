@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from makegood.core.jobs import Planned
 from makegood.core.plan import Unit
-from makegood.core.plan_rules import Patch, judge_plan
+from makegood.core.plan_rules import Patch, validate_plan
 
 _FILES = ("a.py", "b.py", "c.py", "d.py", "e.py", "f.py", "acceptance/test.py")
 _CORRECTIONS = 4  # mending one fault can uncover another: a unit that goes takes its claims with it
@@ -16,7 +16,7 @@ def plan_level(rng, level, *, careless, splitting=0.3):
     patches = [_first_try(rng, level, careless, splitting)]
     draft = {unit.id: unit for unit in level.units}
     for _ in range(_CORRECTIONS + 1):
-        judged = judge_plan(level, patches)
+        judged = validate_plan(level, patches)
         if isinstance(judged, Planned):
             return judged
         named = {unit.id for patch in patches for unit in patch.units}

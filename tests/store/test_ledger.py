@@ -8,10 +8,10 @@ import sqlalchemy as sa
 from support.postgres import ask
 
 import makegood
+from makegood.agents.compact.task import settle
 from makegood.core import events as ev
 from makegood.core.messages import Prompt
 from makegood.core.settings import Settings
-from makegood.runtime.moving import settle
 from makegood.runtime.project import Project
 from makegood.store.database import Schema
 from makegood.store.ledger import Ledger

@@ -1,4 +1,4 @@
-"""A gateway in front of the scripted server, with a witness that keeps what it is told."""
+"""A gateway in front of the scripted server, with a recorder that keeps what it is told."""
 
 import threading
 from contextlib import ExitStack

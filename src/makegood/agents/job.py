@@ -1,4 +1,4 @@
-"""Sets up a model's job: its work tree, its transcript, and the `Speaker` that makes its tool calls."""
+"""Sets up a model's job: its work tree, its transcript, and the `Caller` that makes its tool calls."""
 
 from contextlib import suppress
 

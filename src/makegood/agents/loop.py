@@ -1,4 +1,4 @@
-"""The loop of every model's job: it carries out pending tool calls and asks the speaker for more, until the job ends.
+"""The loop of every model's job: it carries out pending tool calls and asks the caller for more, until the job ends.
 
 The loop keeps nothing that the transcript does not hold, so it can stop anywhere and go on in
 another process. A bound ends a job with an outcome, never with an exception.
@@ -13,7 +13,7 @@ from makegood.agents import prompts
 from makegood.agents.context import JobContext
 from makegood.agents.recorder import JobRecorder
 from makegood.agents.role import Ending, Refusal, Role, Tool, ToolResult
-from makegood.agents.steering import unheard
+from makegood.agents.steering import new_steers
 from makegood.core import events as ev
 from makegood.core.errors import Interrupted
 from makegood.core.jobs import Unfinished
@@ -25,7 +25,7 @@ from makegood.models.asking import Answer
 Tools = Mapping[str, Tool[Any]]
 
 
-class Speaker(Protocol):
+class Caller(Protocol):
     """Who makes the calls: a model with tools, code in the compact dialect, or an outside agent."""
 
     def open(self) -> None: ...
@@ -36,10 +36,10 @@ class Speaker(Protocol):
     def tools(self) -> Tools:
         """The tools that those calls may use."""
 
-    def hear(self, call: Call, result: ToolResult | Ending, seconds: float) -> Ending | None:
+    def take_result(self, call: Call, result: ToolResult | Ending, seconds: float) -> Ending | None:
         """Receives a call's result. Returns an ending if the job is to end now."""
 
-    def speak(self) -> Ending | None:
+    def step(self) -> Ending | None:
         """Advances one step, most often by asking the model once."""
 
     def close(self) -> None: ...
@@ -52,22 +52,22 @@ class Conversation:
         self.transcript = context.transcript
         self.turns = context.bounds.turns_for(context.job.role)
 
-    def run(self, speaker: Speaker) -> Ending:
-        with closing(speaker):
-            speaker.open()
-            while not (ending := self._carry_out_calls(speaker) or speaker.speak()):
+    def run(self, caller: Caller) -> Ending:
+        with closing(caller):
+            caller.open()
+            while not (ending := self._carry_out_calls(caller) or caller.step()):
                 pass
         if isinstance(ending, Unfinished) and self.role.keeps_files and not ending.commit:
             return ending.model_copy(update={"commit": self.context.tree.snapshot()})
         return ending
 
-    def _carry_out_calls(self, speaker: Speaker) -> Ending | None:
-        for call in speaker.calls():
+    def _carry_out_calls(self, caller: Caller) -> Ending | None:
+        for call in caller.calls():
             if self.context.services.stop.is_set():
                 raise Interrupted
             began = time.monotonic()
-            result = self._carry_out(call, speaker.tools())
-            if ending := speaker.hear(call, result, time.monotonic() - began):
+            result = self._carry_out(call, caller.tools())
+            if ending := caller.take_result(call, result, time.monotonic() - began):
                 return ending
         return None
 
@@ -92,7 +92,7 @@ class Conversation:
             self.transcript.open(system, opening, self.context.tree.snapshot())
 
     def pass_on_steers(self) -> None:
-        if words := unheard(self.context.services.steers(), self.transcript.messages):
+        if words := new_steers(self.context.services.steers(), self.transcript.messages):
             self.transcript.add(Prompt(text=words))
 
     def ask(self, request: Request, seconds: float) -> Answer | Unfinished:

@@ -23,7 +23,7 @@ class Repeats:
         self.nudge = ""  # a warning to send to the model before its next turn
 
     @property
-    def hopeless(self) -> bool:
+    def limit_reached(self) -> bool:
         return self._strikes >= 3
 
     def read(self, transcript: Transcript) -> None:

@@ -7,7 +7,7 @@ from makegood.core.messages import Message, Prompt
 _HEADING = "The operator has added this, verbatim"
 
 
-def unheard(steers: Sequence[str], messages: Sequence[Message]) -> str:
+def new_steers(steers: Sequence[str], messages: Sequence[Message]) -> str:
     heard = [message.text for message in messages if isinstance(message, Prompt)]
     told = (
         f"{_HEADING} ({number}). Heed it where it bears on your job; the criteria stand.\n{text}"

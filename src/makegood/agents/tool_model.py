@@ -1,4 +1,4 @@
-"""The usual speaker in a conversation: a model that is offered the role's tools, and calls them."""
+"""The usual caller in a conversation: a model that is offered the role's tools, and calls them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -39,7 +39,7 @@ class ToolModel:
     def tools(self) -> Tools:
         return self._offered(self.transcript.turns)
 
-    def hear(self, call: Call, result: ToolResult | Ending, seconds: float) -> Ending | None:
+    def take_result(self, call: Call, result: ToolResult | Ending, seconds: float) -> Ending | None:
         if not isinstance(result, ToolResult):
             return result
         writes = result.status != "not_offered" and any(t.writes and t.name == call.name for t in self._tools)
@@ -49,10 +49,10 @@ class ToolModel:
         self.transcript.add(told, snapshot=snapshot, seconds=seconds)
         return None
 
-    def speak(self) -> Unfinished | None:
+    def step(self) -> Unfinished | None:
         conversation = self.conversation
         self._repeats.read(self.transcript)
-        if self._repeats.hopeless:
+        if self._repeats.limit_reached:
             return conversation.unfinished("repeats", "it went in circles")
         if ending := conversation.out_of_turns():
             return ending

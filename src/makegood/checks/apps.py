@@ -38,7 +38,7 @@ def look(workspace: CheckWorkspace, tree: Path, start: str, path: str, steps: Se
         shutil.copytree(tree, workspace.tree, symlinks=True, copy_function=_copy_regular)
     except OSError as error:
         return Look(f"The project could not be copied: {str(error).replace(f'{tree}/', '')[:500]}")
-    if unequipped := workspace.equip():
+    if unequipped := workspace.install_and_set_up():
         return Look(printable(unequipped.output))
     result = _run(workspace, "run_look", start, 2_000, path=path, steps=list(steps))
     return Look(printable(f"{result.reason}\n{result.output}").strip(), result.screenshot)

@@ -102,7 +102,7 @@ class Checker:
             self._repo.work_tree(checkout, workspace.tree, head) as tree,
         ):
             tree.open()
-            if check_run.check.kind != "readme" and (unequipped := workspace.equip()):
+            if check_run.check.kind != "readme" and (unequipped := workspace.install_and_set_up()):
                 # A check that never began was not seen to fail.
                 return replace(unequipped, command=check_run.check.command or check_run.check.label, broken=on_skeleton)
             if check_run.check.native:

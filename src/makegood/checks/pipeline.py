@@ -1,6 +1,6 @@
 """Runs a criterion's tests or the project's own: prepares the checkout, runs, reads the report and compares."""
 
-from makegood.checks.verdicts import judge_check, judge_suite
+from makegood.checks.verdicts import check_verdict, suite_verdict
 from makegood.core.checks import Baseline, Check, Contract, as_git_names, is_under
 from makegood.ecosystems import registry
 from makegood.ecosystems.test_runner import NotRun, TestRunner, Tests
@@ -39,7 +39,7 @@ def run_tests(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
         report = runner.run(workspace, tests)
     except NotRun as failure:
         return failure.result
-    return judge_suite(report, check_run) if tests.is_suite else judge_check(report, check_run, runner.if_no_test)
+    return suite_verdict(report, check_run) if tests.is_suite else check_verdict(report, check_run, runner.if_no_test)
 
 
 def _later_tests(repo: Repo, commit: str, baseline: Baseline) -> list[str]:

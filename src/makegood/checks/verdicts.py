@@ -16,7 +16,7 @@ _PRINTED_LIMIT = 4_000
 _NO_TESTS = 5  # the exit status with which a runner may say that it found none
 
 
-def judge_check(report: RunnerReport, check_run: CheckRun, if_no_test: str) -> CheckResult:
+def check_verdict(report: RunnerReport, check_run: CheckRun, if_no_test: str) -> CheckResult:
     """Every test must pass, and there must be some."""
     result, entries = report.result, report.entries
     tests = tuple(dict.fromkeys(entry.name for entry in only(entries, "found")))
@@ -51,7 +51,7 @@ def judge_check(report: RunnerReport, check_run: CheckRun, if_no_test: str) -> C
     return result
 
 
-def judge_suite(report: RunnerReport, check_run: CheckRun) -> CheckResult:
+def suite_verdict(report: RunnerReport, check_run: CheckRun) -> CheckResult:
     """Whatever passed at the baseline must pass."""
     result, entries = report.result, report.entries
     failed = only(entries, "failed")

@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 
 from makegood.cli.options import AsJson, BaseUrl, Folder, Model, Overrides
-from makegood.cli.screen import facing, print_json
+from makegood.cli.screen import print_json, screen_for
 
 
 def register(app: typer.Typer) -> None:
@@ -24,11 +24,11 @@ def doctor(
     from makegood.runtime.project import Project
     from makegood.runtime.runs import Options
 
-    with facing(folder, as_json) as screen:
+    with screen_for(folder, as_json) as screen:
         findings = []
         options = Options(model, base_url, overrides or ())
         for found in examine(Project(folder), options, lambda wait: screen.say((wait, "dim"), indent=2)):
-            finding = found.model_copy(update={"fix": found.fix and screen.aimed(found.fix)})
+            finding = found.model_copy(update={"fix": found.fix and screen.with_dir(found.fix)})
             findings.append(finding)
             mark = ("✓ ", "green") if finding.ok else ("✗ ", "red")
             screen.say((f"{finding.subject}: ", "bold"), finding.sentence, label=mark)

@@ -40,7 +40,7 @@ def show_terms(screen: Screen, settings: Settings) -> None:
         _show_cap(screen, settings)
     if "relay" in roster:
         fact(screen, "Relay", "You carry each request to a model. In another terminal:")
-        screen.command(screen.aimed("makegood relay next"), indent=9)
+        screen.command(screen.with_dir("makegood relay next"), indent=9)
     if not confines(settings.sandbox.kind):
         warning = "The sandbox is unconfined: code that a model wrote can reach your files and the network."
         fact(screen, "Warning", (warning, "bold red"))
@@ -103,7 +103,7 @@ def show_charter(screen: Screen, charter: CharterView, settings: Settings, equip
         install = _install(equipment, lacks)
         screen.gap()
         screen.say(("It will be built, and then wait for what the sandbox lacks. To supply it:", "yellow"))
-        screen.command(install or screen.aimed("makegood resume --set sandbox.browser=auto"))
+        screen.command(install or screen.with_dir("makegood resume --set sandbox.browser=auto"))
     screen.bullets("Still true afterwards", (f"{c.about}: {one_line(c.text, 90)}" for c in charter.kept))
     screen.bullets("No longer required", (f"{c.about}: {c.text}" for c in charter.retired), "bold yellow")
     if charter.answers:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from makegood.cli.options import Answers, AsJson, BaseUrl, Folder, Model, Overrides
-from makegood.cli.screen import facing
+from makegood.cli.screen import screen_for
 from makegood.cli.trust import with_consent
 from makegood.core.errors import UsageError
 
@@ -50,7 +50,7 @@ def build(
     from makegood.runtime.project import Project
 
     options = runs.Options(model, base_url, overrides or (), given, yes)
-    with facing(folder or Path(), as_json) as screen:
+    with screen_for(folder or Path(), as_json) as screen:
         if folder is None:
             with_consent(Path(), lambda: place_for(text, options, checks or (), screen))
         project = Project(screen.folder)
@@ -90,7 +90,7 @@ def change(
     from makegood.runtime.inputs import read_answers, read_brief
     from makegood.runtime.project import Project
 
-    with facing(folder, as_json) as screen:
+    with screen_for(folder, as_json) as screen:
         project, brief = Project(folder), read_brief(text)
         options = runs.Options(model, base_url, overrides or (), read_answers(answers) if answers else {}, yes)
         with Watch(project, screen) as watch:
@@ -120,7 +120,7 @@ def resume(
     from makegood.runtime.inputs import read_answers
     from makegood.runtime.project import Project
 
-    with facing(folder, as_json) as screen:
+    with screen_for(folder, as_json) as screen:
         project = Project(folder)
         options = runs.Options(model, base_url, overrides or (), read_answers(answers) if answers else {}, yes)
         resume_if_round(screen, options)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 import typer
 
 from makegood.cli.criteria import show_evidence
-from makegood.cli.prompts import Matter, show_matter
+from makegood.cli.prompts import Pending, show_pending
 from makegood.cli.screen import Screen, print_json
 from makegood.core.checks import Contract
 from makegood.core.state import State
@@ -18,7 +18,7 @@ from makegood.core.text import one_line
 from makegood.runtime.project import Project
 from makegood.views.evidence import evidence_of
 from makegood.views.figures import cost
-from makegood.views.status import Status, aimed_at, status_of
+from makegood.views.status import Status, status_of, status_with_dir
 
 if TYPE_CHECKING:
     from makegood.cli.watch import Watch
@@ -30,10 +30,10 @@ _USUAL_PORT = 8000
 def finish(project: Project, screen: Screen, watch: "Watch", driven: Status) -> NoReturn:
     """Ends a command that drove a run: shows the ending, and exits."""
     if driven.stop and driven.stop.mechanism == "database_unreachable":  # so the ledger cannot be read again
-        status = aimed_at(driven.model_copy(update={"choices": ()}), screen.where)
+        status = status_with_dir(driven.model_copy(update={"choices": ()}), screen.where)
         screen.title(f"Waiting at {status.stage} (database_unreachable)", "bold yellow")
         screen.say(f"{driven.stop.sentence} The stored work is kept. When it is back:")
-        screen.command(screen.aimed(driven.stop.next))
+        screen.command(screen.with_dir(driven.stop.next))
     else:
         status = show_ending(project, screen, watch.shown)
     if screen.as_json:
@@ -47,16 +47,16 @@ def exit_code(status: Status) -> int:
     return {"completed": 0, "cancelled": 4}.get(status.state, 3)
 
 
-def show_ending(project: Project, screen: Screen, shown: Matter | None = None) -> Status:
+def show_ending(project: Project, screen: Screen, shown: Pending | None = None) -> Status:
     """Shows where the run stands, and returns its status, with `--dir` added to its commands where needed."""
     with project.journal() as journal:
         state = journal.state
-    status = aimed_at(status_of(state, driven=False), screen.where)
-    show_standing(project, screen, state, status, shown)
+    status = status_with_dir(status_of(state, driven=False), screen.where)
+    show_status(project, screen, state, status, shown)
     return status
 
 
-def show_standing(project: Project, screen: Screen, state: State, status: Status, shown: Matter | None = None) -> None:
+def show_status(project: Project, screen: Screen, state: State, status: Status, shown: Pending | None = None) -> None:
     """Shows where the run stands, and ends with what to type next."""
     if status.state == "completed":
         screen.title(f"Completed: {one_line(status.title or '')}", "bold green")
@@ -70,7 +70,7 @@ def show_standing(project: Project, screen: Screen, state: State, status: Status
         show_evidence(screen, evidence_of(state))  # so that the operator sees what to amend or waive
     for matter in (*status.questions, status.charter, status.plan):
         if matter and matter != shown:
-            show_matter(screen, matter, state, project)
+            show_pending(screen, matter, state, project)
     if status.stop:
         _show_stop(screen, state, status)
     if status.spend.requests and status.state != "running" and not state.terms.settings.models.is_replay:
@@ -140,7 +140,7 @@ def _show_start(screen: Screen, contract: Contract, *, packages: bool = False) -
     if contract.web:
         screen.say("Then open ", (f"http://localhost:{port}/", "bold cyan"))
         screen.say("Or, to try it while it stays in the sandbox:")
-        screen.command(screen.aimed("makegood preview"))
+        screen.command(screen.with_dir("makegood preview"))
 
 
 def start_command(start: str, port: int | None, folder: str | None) -> str:

@@ -18,7 +18,7 @@ class Keyboard:
         self._fd = sys.stdin.fileno()
 
     @staticmethod
-    def is_at_hand() -> bool:
+    def is_available() -> bool:
         if not (sys.stdin and sys.stdin.isatty()):
             return False
         try:  # a job in the background would be stopped for reading
@@ -33,7 +33,7 @@ class Keyboard:
 
     def echo(self, on: bool) -> None:
         with suppress(termios.error):
-            if self.is_at_hand():
+            if self.is_available():
                 modes = termios.tcgetattr(self._fd)
                 modes[3] = modes[3] | termios.ECHO if on else modes[3] & ~termios.ECHO
                 termios.tcsetattr(self._fd, termios.TCSANOW, modes)
@@ -48,7 +48,7 @@ class Keyboard:
     def line(self) -> str | None:
         """What was entered, if anything. Lines that were pasted together count as one. Raises EOFError."""
         data = b""
-        while self.is_at_hand() and select.select([self._fd], [], [], 0.02 if data else 0)[0]:
+        while self.is_available() and select.select([self._fd], [], [], 0.02 if data else 0)[0]:
             try:
                 piece = os.read(self._fd, 65536)
             except OSError:

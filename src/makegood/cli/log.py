@@ -7,7 +7,7 @@ from makegood.cli.screen import Screen, print_json
 from makegood.core.errors import UsageError
 from makegood.core.messages import Call, Message, Prompt, Reply, Result
 from makegood.core.text import one_line
-from makegood.runtime.typed_files import nearest
+from makegood.runtime.user_files import nearest
 from makegood.store.journal import Journal
 from makegood.store.transcript import Transcript
 from makegood.views.faults import faults_of

@@ -10,7 +10,7 @@ from makegood.cli.watch import Watch
 from makegood.rounds import report, running
 from makegood.rounds.comparison import ShownRow, history_of, summary_of
 from makegood.rounds.log import LOG_NAME, Log
-from makegood.rounds.running import Ticket
+from makegood.rounds.running import RoundSpec
 from makegood.runtime.folders import inherit_settings, new_folder
 from makegood.runtime.project import Project
 from makegood.runtime.runs import Options
@@ -20,33 +20,33 @@ _INTERRUPTED = 130
 
 
 def run_rounds(
-    screen: Screen, ticket: Ticket, options: Options, repeat: int | None, *, named_folder: bool, named_log: bool
+    screen: Screen, spec: RoundSpec, options: Options, repeat: int | None, *, named_folder: bool, named_log: bool
 ) -> NoReturn:
     parent = Project(screen.folder).folder
     in_place = named_folder and repeat is None and running.is_fresh(parent)
-    if in_place and ticket.log.resolve().is_relative_to(parent.resolve()):
+    if in_place and spec.log.resolve().is_relative_to(parent.resolve()):
         in_place = not named_log
         if in_place:
-            ticket = ticket.model_copy(update={"log": parent.resolve().parent / LOG_NAME})
-    options = running.options_for(ticket, options, parent)
+            spec = spec.model_copy(update={"log": parent.resolve().parent / LOG_NAME})
+    options = running.options_for(spec, options, parent)
 
     stops: list[tuple[Status, ShownRow]] = []
     for _ in range(repeat or 1):
-        screen.folder = parent if in_place else new_folder(parent, ticket.arm.name, numbered=True)
-        screen.title(f"A round of the {ticket.arm.name} arm")
+        screen.folder = parent if in_place else new_folder(parent, spec.arm.name, numbered=True)
+        screen.title(f"A round of the {spec.arm.name} arm")
         if not in_place:
             inherit_settings(screen.folder)
             screen.say("It runs in a new folder: ", (f"{screen.where}/", "bold"))
         project = Project(screen.folder)
         with Watch(project, screen, prompting=False) as watch:
-            number = running.start(project, ticket, options, watch)
-        stops.append(_show_stop(project, screen, Log(ticket.log), number))
+            number = running.start(project, spec, options, watch)
+        stops.append(_show_stop(project, screen, Log(spec.log), number))
         if exit_code(stops[-1][0]) == _INTERRUPTED:
             break
     if repeat is None:
         _finish(screen, *stops[0])
 
-    summary = summary_of(ticket.arm.name, [row for _, row in stops])
+    summary = summary_of(spec.arm.name, [row for _, row in stops])
     screen.title("These rounds")
     screen.say(report.block(report.arm_lines(summary)))
     if screen.as_json:
@@ -57,7 +57,7 @@ def run_rounds(
 
 def resume_if_round(screen: Screen, options: Options) -> None:
     """If the run is a round, resumes it and exits. Otherwise returns, so that `resume` goes on."""
-    if running.ticket_of(Project(screen.folder)):
+    if running.spec_of(Project(screen.folder)):
         resume_round(screen, options)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from makegood.cli.options import AsJson, Folder
-from makegood.cli.screen import facing, print_json
+from makegood.cli.screen import print_json, screen_for
 from makegood.core.decode import from_argument
 from makegood.core.errors import UsageError
 
@@ -96,10 +96,10 @@ def _text(argument: str) -> str:
 
 def _say(folder: Path, as_json: bool, receipt: str, store: Callable[[], "Status"]) -> None:
     from makegood.runtime.project import Project
-    from makegood.views.status import aimed_at
+    from makegood.views.status import status_with_dir
 
-    with facing(folder, as_json) as screen:
-        status, project = aimed_at(store(), screen.where), Project(folder)
+    with screen_for(folder, as_json) as screen:
+        status, project = status_with_dir(store(), screen.where), Project(folder)
         if as_json:
             print_json(status)
             return
@@ -112,4 +112,4 @@ def _say(folder: Path, as_json: bool, receipt: str, store: Callable[[], "Status"
         show_choices(screen, status)
         if not status.choices and status.state != "cancelled":
             screen.say("The run is going, and takes it from here. To see how:")
-            screen.command(screen.aimed("makegood status"))
+            screen.command(screen.with_dir("makegood status"))

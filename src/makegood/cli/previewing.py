@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from makegood.cli.options import AsJson, Folder, Open, Port
-from makegood.cli.screen import Screen, facing, open_in_browser, print_json
+from makegood.cli.screen import Screen, open_in_browser, print_json, screen_for
 from makegood.core.errors import Halt
 
 
@@ -18,7 +18,7 @@ def register(app: typer.Typer) -> None:
 
 def preview(folder: Folder = Path(), port: Port = None, open: Open = True, as_json: AsJson = False) -> None:
     """Open the built app in your browser, while it stays in the sandbox."""
-    with facing(folder, as_json) as screen:
+    with screen_for(folder, as_json) as screen:
         serve_app(screen, port, open)
 
 
@@ -54,7 +54,7 @@ def screenshots(folder: Folder = Path(), as_json: AsJson = False) -> None:
     from makegood.runtime.project import Project
     from makegood.runtime.screenshots import keep_screenshots
 
-    with facing(folder, as_json) as screen, Project(folder).journal() as journal:
+    with screen_for(folder, as_json) as screen, Project(folder).journal() as journal:
         paths = keep_screenshots(Project(folder), journal)
     for path in paths.values():
         screen.command(str(path), indent=0)

@@ -16,13 +16,13 @@ from makegood.views.charter import CharterView, charter_of
 from makegood.views.plan import PlanView, plan_of
 from makegood.views.status import OpenQuestion, questions_of
 
-Matter = OpenQuestion | CharterView | PlanView
+Pending = OpenQuestion | CharterView | PlanView
 
 _YES = ("", "y", "yes", "ok", "okay", "approve", "approved")
 _NO = ("n", "no")
 
 
-def matter_of(state: State) -> Matter | None:
+def pending_of(state: State) -> Pending | None:
     """The first question, charter or plan that the operator must answer or approve in person."""
     if state.over or state.halt or (state.stop and not state.stop.for_operator):
         return None
@@ -37,7 +37,7 @@ def matter_of(state: State) -> Matter | None:
     return charter_of(state) if state.awaiting == "charter" else plan_of(state)
 
 
-def show_matter(screen: Screen, matter: Matter, state: State, project: Project) -> None:
+def show_pending(screen: Screen, matter: Pending, state: State, project: Project) -> None:
     match matter:
         case OpenQuestion():
             documents.show_question(screen, matter, project)
@@ -49,7 +49,7 @@ def show_matter(screen: Screen, matter: Matter, state: State, project: Project) 
 
 @dataclass
 class Prompt:
-    matter: Matter
+    matter: Pending
     screen: Screen
     keyboard: Keyboard
     refused: bool = False  # the operator said no, and is asked what to change
@@ -93,6 +93,6 @@ class Prompt:
         return lambda state: words.approve(state, line)
 
     def _if_still_open(self, make_event: Callable[[State], ev.Event], state: State) -> ev.Event:
-        if matter_of(state) != self.matter:
+        if pending_of(state) != self.matter:
             raise UsageError("That changed while you were typing.")
         return make_event(state)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from makegood.cli.options import AsJson, Folder
-from makegood.cli.screen import facing, print_json
+from makegood.cli.screen import print_json, screen_for
 from makegood.core.errors import UsageError
 from makegood.core.text import one_line
 
@@ -21,27 +21,27 @@ def register(app: typer.Typer) -> None:
 def status(folder: Folder = Path(), as_json: AsJson = False) -> None:
     """Show where the run stands, and what it needs from you."""
     from makegood.runtime.project import Project
-    from makegood.views.status import aimed_at, status_of
+    from makegood.views.status import status_of, status_with_dir
 
-    with facing(folder, as_json) as screen:
+    with screen_for(folder, as_json) as screen:
         project = Project(folder)
         if as_json:
-            print_json(aimed_at(project.status(), screen.where))
+            print_json(status_with_dir(project.status(), screen.where))
             return
         from makegood.cli.board import board
-        from makegood.cli.ending import show_standing
+        from makegood.cli.ending import show_status
 
         driven = project.driven
         with project.journal() as journal:
             state = journal.state
-        standing = aimed_at(status_of(state, driven=driven or project.driven), screen.where)
+        standing = status_with_dir(status_of(state, driven=driven or project.driven), screen.where)
         if standing.state != "completed":
             screen.say((one_line(standing.title or state.brief), "bold"), f" · {standing.state}")
             # A plan that waits for approval is shown in full below.
             glance = standing.model_copy(update={"units": ()}) if standing.plan else standing
-            for row in board(state, glance, _TALLEST, screen.aimed):
+            for row in board(state, glance, _TALLEST, screen.with_dir):
                 screen.console.print(row, soft_wrap=True)
-        show_standing(project, screen, state, standing)
+        show_status(project, screen, state, standing)
 
 
 def evidence(
@@ -57,7 +57,7 @@ def evidence(
 
     if verify and criterion is not None:
         raise UsageError("--verify runs every check. Give it without an ID.")
-    with facing(folder, as_json) as screen, Project(folder).journal() as journal:
+    with screen_for(folder, as_json) as screen, Project(folder).journal() as journal:
         if verify:
             from makegood.cli.verifying import verify_evidence
 
@@ -97,7 +97,7 @@ def log(
 
     if job is not None and faults:
         raise UsageError("Give --job or --faults, not both.")
-    with facing(folder, as_json) as screen, Project(folder).journal() as journal:
+    with screen_for(folder, as_json) as screen, Project(folder).journal() as journal:
         if faults:
             log.show_faults(screen, journal)
         elif job is not None:

@@ -89,7 +89,7 @@ def reply(
 
 def _mailbox(folder: Path) -> Path:
     from makegood.runtime import own_folder
-    from makegood.runtime.typed_files import expanded
+    from makegood.runtime.user_files import expanded
 
     own_folder.require_own(expanded(folder))
     return expanded(folder) / own_folder.NAME / "relay"
@@ -115,7 +115,7 @@ def _print(text: str, facts: dict[str, Any], as_json: bool) -> None:
 
 
 def _read(file: str) -> str:
-    from makegood.runtime.typed_files import expanded
+    from makegood.runtime.user_files import expanded
 
     if file == "-":
         if sys.stdin.isatty():

@@ -9,7 +9,7 @@ import typer
 
 from makegood.cli.options import AsJson, Folder, Open, Overrides
 from makegood.cli.previewing import serve_app
-from makegood.cli.screen import Screen, facing, print_json
+from makegood.cli.screen import Screen, print_json, screen_for
 from makegood.core.errors import UsageError
 from makegood.core.text import count
 
@@ -38,7 +38,7 @@ def export(
     from makegood.rounds.export import export
     from makegood.runtime.project import Project
 
-    with facing(folder, as_json) as screen:
+    with screen_for(folder, as_json) as screen:
         replies = len(export(Project(folder), file, plain(note)).replies)
     screen.say(f"{file} holds {count(replies, 'reply', 'replies')}. To run it again:")
     screen.command(f"makegood replay {shlex.quote(str(file))}")
@@ -57,7 +57,7 @@ def replay(
     from makegood.rounds.recording import read_recording
 
     recording = read_recording(file)
-    with facing(folder or Path(), as_json) as screen:
+    with screen_for(folder or Path(), as_json) as screen:
         raise typer.Exit(exit_code(_play(screen, recording, overrides or [], "replay", named=folder is not None)))
 
 
@@ -72,12 +72,12 @@ def demo(folder: NewFolder = None, overrides: Overrides = None, open: Open = Tru
     recording = read_recording(DEMO)
     # Without a browser, the demo is the same on every machine, and quicker.
     settings = [] if "browser" in recording.needs else ["sandbox.browser=off"]
-    with facing(folder or Path(), as_json) as screen:
+    with screen_for(folder or Path(), as_json) as screen:
         status = _play(screen, recording, [*settings, *(overrides or ())], "tetris-demo", named=folder is not None)
         if status.state != "completed":
             raise typer.Exit(exit_code(status))
         screen.heading("To play:")
-        screen.command(screen.aimed("makegood preview"))
+        screen.command(screen.with_dir("makegood preview"))
         if open and not as_json and sys.stdin and sys.stdin.isatty() and screen.console.is_terminal:
             screen.gap()
             serve_app(screen, None, open)

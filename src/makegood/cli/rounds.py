@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from makegood.cli.options import AsJson, BaseUrl, Model, Overrides
-from makegood.cli.screen import Screen, facing, print_json
+from makegood.cli.screen import Screen, print_json, screen_for
 from makegood.core.errors import UsageError
-from makegood.runtime.typed_files import plain_name
+from makegood.runtime.user_files import plain_name
 
 if TYPE_CHECKING:
     from makegood.rounds.log import Log
@@ -66,11 +66,11 @@ def run_round(
     from makegood.rounds.annotating import plain
     from makegood.rounds.experiment import read_experiment
     from makegood.rounds.log import LOG_NAME, Log
-    from makegood.rounds.running import Ticket
+    from makegood.rounds.running import RoundSpec
     from makegood.runtime.runs import Options
 
     options = Options(model, base_url, overrides or ())
-    with facing(folder or Path(), as_json) as screen:
+    with screen_for(folder or Path(), as_json) as screen:
         if resume:
             if arm or repeat or experiment or log or rerun:
                 raise UsageError("A resumed round keeps its arm, experiment and log. Leave out those options.")
@@ -78,16 +78,14 @@ def run_round(
         chosen = read_experiment(experiment)
         if arm is None:
             raise UsageError(f"Give --arm, one of: {', '.join(each.name for each in chosen.arms)}.")
-        ticket = Ticket(
+        spec = RoundSpec(
             experiment=chosen,
             arm=chosen.arm(arm),
             log=Log(log or Path(LOG_NAME)).path,
             testing=plain(testing or ""),
             rerun=rerun and rerun.strip().casefold(),
         )
-        measuring.run_rounds(
-            screen, ticket, options, repeat, named_folder=folder is not None, named_log=log is not None
-        )
+        measuring.run_rounds(screen, spec, options, repeat, named_folder=folder is not None, named_log=log is not None)
 
 
 def rounds(
@@ -201,7 +199,7 @@ def _open(folder: Path | None, path: Path | None, *, must_exist: bool = True) ->
     from makegood.rounds import running
     from makegood.rounds.log import Log
 
-    with facing(folder or Path(), as_json=False):
+    with screen_for(folder or Path(), as_json=False):
         log = Log(path) if path else running.find_log(folder or Path())
     if path and must_exist and not os.path.lexists(log.path):
         raise UsageError(f"There is no log at {log.path}. Check the path.")

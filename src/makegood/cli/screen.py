@@ -111,19 +111,19 @@ class Screen:
             print_json({"error": halt.sentence, "mechanism": halt.mechanism})
         raise typer.Exit(3)
 
-    def aimed(self, command: str) -> str:
-        from makegood.views.choices import aimed
+    def with_dir(self, command: str) -> str:
+        from makegood.views.choices import with_dir
 
-        return aimed(command, self.where)
+        return with_dir(command, self.where)
 
-    def aimed_within(self, sentence: str) -> str:
-        from makegood.views.choices import aimed_within
+    def with_dir_in_text(self, sentence: str) -> str:
+        from makegood.views.choices import with_dir_in_text
 
-        return aimed_within(sentence, self.where)
+        return with_dir_in_text(sentence, self.where)
 
 
 @contextmanager
-def facing(folder: Path, as_json: bool) -> Iterator[Screen]:
+def screen_for(folder: Path, as_json: bool) -> Iterator[Screen]:
     """Yields a command's screen. Any command that a `UsageError` names gets `--dir` for this folder, if needed."""
     screen = Screen(folder, as_json)
     try:
@@ -133,4 +133,4 @@ def facing(folder: Path, as_json: bool) -> Iterator[Screen]:
     try:
         yield screen
     except UsageError as error:
-        raise UsageError(screen.aimed_within(str(error))) from None
+        raise UsageError(screen.with_dir_in_text(str(error))) from None

@@ -7,7 +7,7 @@ from pathlib import Path
 from makegood.cli.keyboard import Keyboard
 from makegood.cli.screen import Screen
 from makegood.core.errors import UsageError
-from makegood.git.existing import Clone
+from makegood.git.existing import OperatorRepo
 from makegood.runtime import runs
 from makegood.runtime.beginning import operator_checks
 from makegood.runtime.config import filed
@@ -21,7 +21,7 @@ def place_for(brief: str, options: runs.Options, commands: Sequence[str], screen
     here = Project(Path())
     if _is_unfinished(here):
         return
-    clone = Clone.at(here.folder)
+    clone = OperatorRepo.at(here.folder)
     if not clone and all(path.name in (here.home.name, ".git") for path in here.folder.iterdir()):
         return
     if clone and _is_meant(screen):
@@ -42,7 +42,7 @@ def place_for(brief: str, options: runs.Options, commands: Sequence[str], screen
 
 def _is_meant(screen: Screen) -> bool:
     """Whether the brief is about the repository in the current folder. `--yes` does not decide that."""
-    if not Keyboard.is_at_hand():
+    if not Keyboard.is_available():
         raise UsageError(
             "This folder is a git repository. To change this project, add `--dir .`; to start a new one, `--dir NAME`."
         )

@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from makegood.cli.options import AsJson, Folder
-from makegood.cli.screen import Screen, facing, print_json
+from makegood.cli.screen import Screen, print_json, screen_for
 
 T = TypeVar("T")
 
@@ -26,9 +26,9 @@ def trust(
     Your consent is kept outside the project, and lapses when those settings change.
     """
     from makegood.runtime import config, consent
-    from makegood.runtime.typed_files import expanded
+    from makegood.runtime.user_files import expanded
 
-    with facing(folder, as_json) as screen:
+    with screen_for(folder, as_json) as screen:
         folder = expanded(folder)
         settings = {} if revoke else config.filed(folder)
         asked = consent.widenings(settings)
@@ -40,7 +40,7 @@ def trust(
             screen.bullets(f"{consent.SETTINGS_FILE} asks for", [str(each) for each in asked])
             screen.gap()
             screen.say("Allowed, until these change. To take it back:", label=("✓ ", "green"))
-            screen.command(screen.aimed("makegood trust --revoke"))
+            screen.command(screen.with_dir("makegood trust --revoke"))
         else:
             screen.say(f"No {consent.SETTINGS_FILE} here asks for anything that needs your consent.")
         if as_json:
@@ -58,7 +58,7 @@ def with_consent(folder: Path, start: Callable[[], T]) -> T:
     try:
         return start()
     except consent.NeedsConsent as needed:
-        if not Keyboard.is_at_hand():
+        if not Keyboard.is_available():
             raise
         screen = Screen(folder, stderr=True)
         asked = [str(each) for each in consent.widenings(needed.settings)]

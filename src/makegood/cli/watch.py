@@ -10,7 +10,7 @@ from rich.text import Text
 from makegood.cli import documents
 from makegood.cli.board import WAITING, board
 from makegood.cli.keyboard import Keyboard
-from makegood.cli.prompts import Matter, Prompt, matter_of, show_matter
+from makegood.cli.prompts import Pending, Prompt, pending_of, show_pending
 from makegood.cli.screen import Screen
 from makegood.core import events as ev
 from makegood.core.fold import fold
@@ -33,11 +33,11 @@ class Watch:
     """Shows a run as it is driven; use it in a `with`. It prompts only if `prompting` and stdin is a terminal."""
 
     def __init__(self, project: Project, screen: Screen, *, prompting: bool = True) -> None:
-        self.shown: Matter | None = None  # the question, charter or plan that was shown last
+        self.shown: Pending | None = None  # the question, charter or plan that was shown last
         self.interrupted = False  # interrupted at a prompt, which leaves the run's stop as it was
         self._project = project
         self._screen = screen
-        self._keyboard = Keyboard() if prompting and Keyboard.is_at_hand() else None
+        self._keyboard = Keyboard() if prompting and Keyboard.is_available() else None
         self._listening = self._keyboard is not None
         # A prompt must be seen even when the output goes to a file.
         self._prompt_screen = screen if screen.console.is_terminal else Screen(screen.folder, stderr=True)
@@ -62,7 +62,7 @@ class Watch:
     def look(self, journal: Journal) -> bool:
         self._hear(journal)
         state = self._catch_up(journal)
-        matter = matter_of(state) if self._listening else None
+        matter = pending_of(state) if self._listening else None
         if self._prompt and self._prompt.matter != matter:
             stopping = state.halt or (state.stop and not state.stop.for_operator)
             self._drop_prompt("" if stopping else "Settled from another terminal.")
@@ -99,7 +99,7 @@ class Watch:
                 self._screen.gap()
             case ev.Approved() if entry.actor != "operator":
                 self.shown = charter_of(state) if event.what == "charter" else plan_of(state)
-                show_matter(self._screen, self.shown, state, self._project)
+                show_pending(self._screen, self.shown, state, self._project)
             case ev.Absorbed() if state.terms.settings.models.is_replay:
                 pass  # the fault comes from the recording, and says nothing about this machine
             case ev.Absorbed() if event.mechanism not in self._absorbed and event.mechanism != "bug":
@@ -115,7 +115,7 @@ class Watch:
         for line in self._held:
             text = "\n".join(one_line(part, 300) for part in line.text.split("\n")[:4] if part.strip())
             if line.type == "Asked":
-                text = self._screen.aimed_within(text)
+                text = self._screen.with_dir_in_text(text)
             if not self._screen.console.is_terminal:
                 if line.weight != "detail":
                     self._screen.say(text, label=f"{clock(line.time)} ")
@@ -123,11 +123,11 @@ class Watch:
                 self._screen.say((text, "bold" if line.tone == "stage" else ""), label=_MARKS[line.tone])
         self._held.clear()
 
-    def _ask(self, matter: Matter, state: State) -> None:
+    def _ask(self, matter: Pending, state: State) -> None:
         assert self._keyboard
         self._clear_board()
         self.shown = matter
-        show_matter(self._prompt_screen, matter, state, self._project)
+        show_pending(self._prompt_screen, matter, state, self._project)
         if isinstance(matter, OpenQuestion) and state.stage == "executing" and state.running:
             self._prompt_screen.say(("Other units go on meanwhile.", "dim"))
         self._prompt = Prompt(matter, self._prompt_screen, self._keyboard)
@@ -174,7 +174,7 @@ class Watch:
         status = status.model_copy(update={"seconds": status.seconds + max(0, now - state.time)})
         frames = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏" if console.encoding.startswith("utf") else "|/-\\"
         spinner = frames[int(now * 5) % len(frames)]
-        rows = board(state, status, min(_TALLEST, console.height - 6), self._screen.aimed, spinner)
+        rows = board(state, status, min(_TALLEST, console.height - 6), self._screen.with_dir, spinner)
         for row in rows:
             lines = 2 if row.plain.startswith(WAITING) else 1  # its end may be a command
             row.truncate(lines * (console.width - 3), overflow="ellipsis")
@@ -190,7 +190,7 @@ class Watch:
 
 def _for_a_person(state: State, asked: ev.Asked) -> list[str]:
     """A line for each new question that will wait while other work goes on."""
-    if not matter_of(state):
+    if not pending_of(state):
         return []
     return [
         f'{asking.asker} asks: {one_line(asking.question.text)}\nTo answer: `makegood answer {asking.id} "…"`'

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from makegood.cli.options import AsJson, BaseUrl, Folder, Model, Open, Overrides, Port
-from makegood.cli.screen import facing, open_in_browser, print_json
+from makegood.cli.screen import open_in_browser, print_json, screen_for
 from makegood.core.errors import UsageError
 
 
@@ -36,7 +36,7 @@ def serve(
     from makegood.web.server import Dashboard
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with facing(folder, as_json) as screen:
+    with screen_for(folder, as_json) as screen:
         dashboard = Dashboard(folder, Flags(model=model, base_url=base_url, overrides=tuple(overrides or ())), port)
         with suppress(KeyboardInterrupt):
             screen.say(f"The dashboard of {screen.where or 'this folder'} is at:")
@@ -63,7 +63,7 @@ def report(
     from makegood.runtime.project import Project
     from makegood.web.report import report_of
 
-    with facing(folder, as_json) as screen:
+    with screen_for(folder, as_json) as screen:
         project = Project(folder)
         path = (file or project.home / "report.html").absolute()
         if path.suffix.lower() not in (".html", ".htm"):

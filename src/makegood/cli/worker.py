@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from makegood.cli.options import AsJson, Overrides
-from makegood.cli.screen import facing, print_json
+from makegood.cli.screen import print_json, screen_for
 from makegood.core.errors import Halt, UsageError
 
 
@@ -29,7 +29,7 @@ def worker(
 
     from makegood.runtime.fleet.worker import work
 
-    with facing(folder, as_json) as screen:
+    with screen_for(folder, as_json) as screen:
         try:
             name = work(folder, overrides or (), lambda text: screen.say(text, label=(time.strftime("%X "), "dim")))
         except Halt as halt:

@@ -31,7 +31,7 @@ class JobKind:
     phase: str = ""  # where the dashboard lists it, if not by its subject
     optional: bool = False  # if it ends unfinished, the run can go on without ordering the job again
     outside_agent: bool = False  # the operator's own coding agent may do it
-    at_home: bool = False  # it needs the operator's machine, so no worker takes it
+    driver_only: bool = False  # it needs the operator's machine, so no worker takes it
     # What a worker's sandbox must offer: all that the run's does, or what the final checks need, or the job's own.
     needs: Literal["offers", "final", "own"] = "own"
 
@@ -44,13 +44,13 @@ _TABLE = (
     JobKind(
         name="survey", doing="surveying the project, and running its tests", done_by="runtime.survey:survey",
         outcomes=("surveyed",), ends="core.fold.outcomes:surveyed",
-        stage="intake", due="core.decide.intake:survey_due", phase="interview", at_home=True,
+        stage="intake", due="core.decide.intake:survey_due", phase="interview", driver_only=True,
     ),
     JobKind(
         name="interviewer", doing="writing the charter", done_by="agents.roles.interviewer:INTERVIEWER",
         outcomes=("chartered",), ends="core.fold.outcomes:chartered",
         stage="intake", due="core.decide.intake:interview_due", activity="planning", phase="interview",
-        at_home=True,  # its charter settles what the sandbox must offer
+        driver_only=True,  # its charter settles what the sandbox must offer
     ),
     JobKind(
         name="architect", doing="writing the skeleton and the checks", done_by="agents.roles.architect:ARCHITECT",
@@ -110,7 +110,7 @@ _TABLE = (
     JobKind(
         name="deliver", doing="delivering", done_by="runtime.handover:hand_over",
         outcomes=("delivered",), ends="core.fold.outcomes:delivered",
-        stage="evaluating", due="core.decide.finishing:delivery_due", phase="judging", at_home=True,
+        stage="evaluating", due="core.decide.finishing:delivery_due", phase="judging", driver_only=True,
     ),
 )  # fmt: skip
 JOB_KINDS = {kind.name: kind for kind in _TABLE}

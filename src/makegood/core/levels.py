@@ -36,7 +36,7 @@ def level_for(state: State, parent: str) -> Level:
     )
 
 
-def level_meant(state: State, finding: str) -> str:
+def level_of_finding(state: State, finding: str) -> str:
     """A finding that opens with `address:` goes to the planner of that unit's level; any other to the root's."""
     address = finding.partition(":")[0].strip(" `*")
     return parent_of(address) if address in state.plan.units else ROOT

@@ -40,7 +40,7 @@ class Patch:
     remove: tuple[str, ...] = ()
 
 
-def judge_plan(level: Level, patches: Sequence[Patch]) -> Planned | list[str]:
+def validate_plan(level: Level, patches: Sequence[Patch]) -> Planned | list[str]:
     """The level after the last patch, or every fault in it."""
     draft = {unit.id: unit for unit in level.units}
     named: set[str] = set()

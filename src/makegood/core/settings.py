@@ -78,7 +78,7 @@ def is_agent(name: str) -> bool:
 class SandboxSettings(Value):
     kind: Literal["auto", "bubblewrap", "landlock", "sandbox-exec", "sandbox-exec-loopback", "unconfined"] = Field(
         default="auto",
-        description="`auto` takes the first that proves itself of `bubblewrap` and `landlock`, or on macOS "
+        description="`auto` takes the first that works of `bubblewrap` and `landlock`, or on macOS "
         "`sandbox-exec`. It never takes `sandbox-exec-loopback` or `unconfined`.",
     )
     browser: Literal["auto", "off"] = Field(

@@ -27,7 +27,7 @@ class OpenJob:
 
 
 @dataclass
-class Asking:
+class AskedQuestion:
     id: str
     question: Question
     asker: str
@@ -179,7 +179,7 @@ class State:
     spend_by_role: dict[str, Spend] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
 
-    askings: list[Asking] = field(default_factory=list)
+    askings: list[AskedQuestion] = field(default_factory=list)
     requests: list[tuple[str, str]] = field(default_factory=list)  # what the operator said unasked: (on what, words)
     steers: tuple[str, ...] = ()
     charter: Charter | None = None
@@ -237,7 +237,7 @@ class State:
         return open_job if open_job and open_job.delivery == delivery and not open_job.paused else None
 
     @property
-    def unanswered(self) -> list[Asking]:
+    def unanswered(self) -> list[AskedQuestion]:
         return [asking for asking in self.askings if asking.answer is None]
 
     @property

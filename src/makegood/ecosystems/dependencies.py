@@ -92,7 +92,9 @@ class Dependencies:
                 edits |= managers[name].relock(files.edited(edits), installed[name].resolution)
             for name, final in read_declared(files.edited(edits)).items():
                 if name in installed:
-                    self._installed[name].same_for(managers[name].to_install(final) or [], final.lock, installed[name])
+                    self._installed[name].record_resolution(
+                        managers[name].to_install(final) or [], final.lock, installed[name]
+                    )
         for name, data in {name: _saved(files, name, text) for name, text in edits.items()}.items():
             put(tree / name, data)
         where = {each: f"declared in {places[each]}" if each in places else "was declared" for each in asked}
@@ -125,7 +127,7 @@ class Dependencies:
                 if needed == requirements:
                     raise
                 installed[name] = packages.get(needed, lock, afresh=afresh)
-                packages.same_for(requirements, lock, installed[name])
+                packages.record_resolution(requirements, lock, installed[name])
         return installed
 
     def _faults(self, declared: Mapping[str, Declared]) -> list[str]:

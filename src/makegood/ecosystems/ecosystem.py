@@ -8,7 +8,7 @@ from pathlib import Path
 from makegood.ecosystems.files import Files
 from makegood.execution.cache import Cache
 from makegood.execution.environment import Additions
-from makegood.git.conventions import Settle
+from makegood.git.conventions import ResolveConflict
 from makegood.sandbox import Sandbox
 from makegood.sandbox.needs import Language
 
@@ -27,7 +27,9 @@ class Ecosystem:
     stale: str = ""  # pattern: committed files that a check must not see
     script_files: Mapping[str, str] = field(default_factory=dict)  # maps a program to the file whose scripts it runs
     prompt: str = ""  # told to the architect when checks follow the project's conventions
-    settle: Settle | None = None  # resolves a merge conflict in a file that it knows, or returns None
+    resolve_conflict: ResolveConflict | None = (
+        None  # resolves a merge conflict in a file that it knows, or returns None
+    )
     # Returns the command for the project's tests. It is used if none of this ecosystem's runners detects them.
     test_command: Callable[[Files], str | None] = lambda project: None
     # Returns environment variables for commands on a checkout that follows the project's conventions.

@@ -46,7 +46,7 @@ class InstalledPackages:
             self._note(key, installed.resolution)
             return installed
 
-    def same_for(self, requirements: Sequence[Requirement], lock: str, installed: Installed) -> None:
+    def record_resolution(self, requirements: Sequence[Requirement], lock: str, installed: Installed) -> None:
         """Records that these requirements resolve to `installed`, so that they are not resolved again."""
         with self._turn:
             self._note(self._key(requirements, lock), installed.resolution)
@@ -55,7 +55,7 @@ class InstalledPackages:
         manager, of_run = self._manager, _load(self._record)
         earlier = of_run.get(key) or manager.locked(lock) or _together(list(of_run.values()))
         name = manager.name_for(key)
-        with self._cache.workplace(name) as work:
+        with self._cache.work_folder(name) as work:
             shared = self._cache.root / f"{name}.json"
             known = of_run.get(key) or _load(shared).get(key)
             agrees = known and all(earlier.versions.get(n, v) == v for n, v in known.versions.items())

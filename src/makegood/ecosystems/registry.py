@@ -47,7 +47,7 @@ LANGUAGES = [*(ecosystem.language for ecosystem in ECOSYSTEMS), *OTHER_LANGUAGES
 VOCABULARY = Vocabulary(LANGUAGES)
 FILE_CONVENTIONS = FileConventions(
     never_stored=tuple(pattern for ecosystem in ECOSYSTEMS for pattern in ecosystem.never_stored),
-    settlers=tuple(ecosystem.settle for ecosystem in ECOSYSTEMS if ecosystem.settle),
+    resolvers=tuple(ecosystem.resolve_conflict for ecosystem in ECOSYSTEMS if ecosystem.resolve_conflict),
 )
 SCRIPT_FILES = {"make": "Makefile"} | {name: file for each in ECOSYSTEMS for name, file in each.script_files.items()}
 

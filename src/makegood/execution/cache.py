@@ -47,7 +47,7 @@ class Cache:
         return folder
 
     @contextmanager
-    def workplace(self, name: str) -> Iterator[Path]:
+    def work_folder(self, name: str) -> Iterator[Path]:
         """An empty working folder, for one caller at a time. Whatever a killed process left in it is cleared first."""
         folder = self.root / f"{name}.work"
         with self.locked(folder.name):

@@ -76,7 +76,7 @@ class CheckWorkspace:
         self._seconds = seconds
         self._frozen = as_git_names(frozen)
 
-    def equip(self) -> CheckResult | None:
+    def install_and_set_up(self) -> CheckResult | None:
         """Installs the tree's packages and runs project.setup. Returns a failed result if either fails, or None."""
         self.environment = self._environment_of(self.tree)
         problem = self.environment.problem or self.environment.set_up(self.tree, self._seconds, self._stop)

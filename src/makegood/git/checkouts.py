@@ -33,13 +33,13 @@ class Checkout:
     def __init__(self, layout: Layout, path: Path) -> None:
         self.path = path
         self._layout = layout
-        # The folder's contents after the last `put_right`.
+        # The folder's contents after the last `reset_to`.
         self.files: Tree = {}
         self.stamps: dict[str, Stamp] = {}
         self.unsettled: set[str] = set()
         self._index = b""
 
-    def put_right(self, commit: str) -> None:
+    def reset_to(self, commit: str) -> None:
         """Makes the folder hold exactly this commit's files. Ignored files are removed too."""
         self.path.mkdir(parents=True, exist_ok=True)
         files = self._layout.files(commit)
@@ -79,7 +79,7 @@ class Checkout:
         return mode != LINK and loose.id_of_file(self.path / path) == blob
 
 
-class Spares:
+class CheckoutPool:
     """Idle checkouts, kept for reuse. If `folder` is None, none are kept."""
 
     def __init__(self, layout: Layout, folder: Path | None) -> None:
@@ -93,7 +93,7 @@ class Spares:
             checkout = self._idle.pop()
             path.parent.mkdir(parents=True, exist_ok=True)
             checkout.path = checkout.path.rename(path)
-        checkout.put_right(commit)
+        checkout.reset_to(commit)
         return checkout
 
     def keep(self, checkout: Checkout) -> None:

@@ -17,13 +17,13 @@ _OWN_VARIABLES = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SY
 _FILTER_OFF = ("clean=", "smudge=", "process=", "required=false")
 
 
-class Clone:
+class OperatorRepo:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
         self.path = git_folder_of(self.folder)
 
     @classmethod
-    def at(cls, folder: Path) -> "Clone | None":
+    def at(cls, folder: Path) -> "OperatorRepo | None":
         """The folder's repository, or None unless the folder is the top of one that has a commit."""
         if not (folder / ".git").exists():
             return None

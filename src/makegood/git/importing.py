@@ -7,7 +7,7 @@ from makegood.core.errors import UsageError
 from makegood.core.existing import Tag
 from makegood.core.text import one_line, printable
 from makegood.git import Repo
-from makegood.git.existing import Clone
+from makegood.git.existing import OperatorRepo
 from makegood.git.objects import FIXED_DATE, Objects
 from makegood.git.process import GitError, copy_objects, git
 from makegood.git.tracking import shared_folder_of
@@ -20,7 +20,7 @@ _POINTER = re.compile(rb"version https://git-lfs\.\S+\noid sha256:([0-9a-f]{64})
 _LONGEST_POINTER = 200
 
 
-def import_commit(clone: Clone, objects: Objects, commit: str) -> None:
+def import_commit(clone: OperatorRepo, objects: Objects, commit: str) -> None:
     """Copies the commit with its recent history, for `git log` and for tests that call git. Raises GitError."""
     if objects.has(commit):
         return
@@ -32,7 +32,7 @@ def import_commit(clone: Clone, objects: Objects, commit: str) -> None:
     copy_objects(clone.path, objects.path, git(clone.path, "rev-list", "--objects", *newest).stdout)
 
 
-def tags_of(clone: Clone, objects: Objects, commit: str) -> tuple[Tag, ...]:
+def tags_of(clone: OperatorRepo, objects: Objects, commit: str) -> tuple[Tag, ...]:
     """The newest tags that point into the imported history."""
     history = set(git(objects.path, "rev-list", commit, "--").stdout.decode().split())
     form = "--format=%(refname:lstrip=2) %(objectname) %(*objectname)"
@@ -41,24 +41,26 @@ def tags_of(clone: Clone, objects: Objects, commit: str) -> tuple[Tag, ...]:
     return tuple(tag for tag in tags if tag.commit in history)[:_MOST_TAGS]
 
 
-def import_included(clone: Clone, repo: Repo, commit: str) -> str | None:
+def import_included(clone: OperatorRepo, repo: Repo, commit: str) -> str | None:
     """A commit of just the submodule and Git LFS files that the operator has. It runs no filter and no download."""
     files = dict(_submodule_files(clone, repo.objects, commit, "")) | dict(_large_files(clone, repo, commit))
     return repo.objects.revise(repo.empty_commit(), files, "Included files", FIXED_DATE) if files else None
 
 
-def _fits(clone: Clone, commit: str, depth: int) -> bool:
+def _fits(clone: OperatorRepo, commit: str, depth: int) -> bool:
     """Whether that much history fits the size limit. False if git fails, as it does on a partial clone."""
     asked = git(clone.path, "rev-list", "--objects", "--disk-usage", f"--max-count={depth}", commit, "--", ok=(0, 128))
     return not asked.returncode and int(asked.stdout) <= _MOST_BYTES
 
 
-def _submodule_files(clone: Clone, objects: Objects, commit: str, prefix: str) -> Iterator[tuple[str, TreeEntry]]:
+def _submodule_files(
+    clone: OperatorRepo, objects: Objects, commit: str, prefix: str
+) -> Iterator[tuple[str, TreeEntry]]:
     for path, link in objects.submodules(commit).items():
         folder = clone.folder.resolve() / path
         if folder.resolve() != folder or not (folder / ".git").exists():
             continue
-        inner = Clone(folder)
+        inner = OperatorRepo(folder)
         try:
             tree = inner.ask("rev-parse", "--verify", f"{inner.commit_of(link.blob) or 'HEAD'}^{{tree}}")
             if not objects.has(tree):
@@ -70,7 +72,7 @@ def _submodule_files(clone: Clone, objects: Objects, commit: str, prefix: str) -
         yield from _submodule_files(inner, objects, tree, f"{prefix}{path}/")
 
 
-def _large_files(clone: Clone, repo: Repo, commit: str) -> Iterator[tuple[str, TreeEntry]]:
+def _large_files(clone: OperatorRepo, repo: Repo, commit: str) -> Iterator[tuple[str, TreeEntry]]:
     store = shared_folder_of(clone.path) / "lfs" / "objects"
     small = [path for path, size in repo.files(commit).items() if size <= _LONGEST_POINTER] if store.is_dir() else []
     paths = (path for path, name in repo.layout.rules.filters(commit, small).items() if name == "lfs")

@@ -60,4 +60,7 @@ def _by_convention(layout: Layout, path: str, *entries: TreeEntry | None) -> byt
             labels = ("-L", "trunk", "-L", "base", "-L", "yours")
             return git(objects.path, "merge-file", "--stdout", "--diff3", *labels, *files, ok=range(256)).stdout
 
-    return next(filter(None, (settle(path, sides, merge_lines) for settle in layout.conventions.settlers)), None)
+    return next(
+        filter(None, (resolve_conflict(path, sides, merge_lines) for resolve_conflict in layout.conventions.resolvers)),
+        None,
+    )

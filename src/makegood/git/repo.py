@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from makegood.core.existing import BaseProject
-from makegood.git.checkouts import Spares
+from makegood.git.checkouts import CheckoutPool
 from makegood.git.conventions import FileConventions
 from makegood.git.disk import parents_of, remove
 from makegood.git.layout import Layout
@@ -31,7 +31,7 @@ class Merge:
 
 class Repo:
     def __init__(self, layout: Layout, spares: Path | None) -> None:
-        self._spares = Spares(layout, spares)
+        self._spares = CheckoutPool(layout, spares)
         self.layout = layout
         self.objects = objects = layout.objects
         self.path = objects.path

@@ -45,7 +45,7 @@ class WorkTree:
         """Resets the folder to exactly this commit."""
         self._commit = commit
         if self.checkout:
-            self.checkout.put_right(commit)
+            self.checkout.reset_to(commit)
             self._note_files(self.checkout)
 
     def _note_files(self, checkout: Checkout) -> None:

@@ -33,7 +33,7 @@ class Account:
     def absorbed(self, mechanism: str, evidence: str) -> None:
         self.recorder.absorbed(mechanism, self._scrubber.evidence(evidence, 400))
 
-    def dearest_usd(self, model: str, reply_tokens: int) -> float:
+    def max_usd(self, model: str, reply_tokens: int) -> float:
         """The most that the call can cost: no input is read from the prompt cache, and all is written to it."""
         return estimate_usd(model, self._models, self.tokens, 0, reply_tokens, self.tokens) or 0
 

@@ -28,7 +28,7 @@ class Reservation:
     reply_tokens: int = 0
 
 
-class Standing(NamedTuple):
+class Balance(NamedTuple):
     """What the run has spent and reserved so far."""
 
     spent: Spend
@@ -52,7 +52,7 @@ class Budget:
         return self._spent
 
     @contextmanager
-    def resting(self) -> Iterator[None]:
+    def clock_paused(self) -> Iterator[None]:
         """Time in which the run waits for the operator is not time spent running."""
         began = time.monotonic()
         try:
@@ -82,9 +82,9 @@ class Budget:
         finally:
             self._release(reservation)
 
-    def _hold(self, fit: Callable[[Standing], Reservation | None]) -> Reservation | None:
+    def _hold(self, fit: Callable[[Balance], Reservation | None]) -> Reservation | None:
         with self._lock:
-            if reservation := fit(Standing(self._spent, time.monotonic() - self._began, self._held)):
+            if reservation := fit(Balance(self._spent, time.monotonic() - self._began, self._held)):
                 self._held.add(reservation)
             return reservation
 
@@ -92,7 +92,7 @@ class Budget:
         with self._lock:
             self._held.remove(reservation)
 
-    def _fit(self, input_tokens: int, reply_tokens: int, cost: Cost, standing: Standing) -> Reservation | None:
+    def _fit(self, input_tokens: int, reply_tokens: int, cost: Cost, standing: Balance) -> Reservation | None:
         """None means that there may be more room when the calls in flight have ended."""
         self._check_time(standing.seconds / 60)
         spent, held = standing.spent, [*standing.held, *standing.lost]
@@ -117,7 +117,7 @@ class Budget:
                 f"{RESUME} --set bounds.run_minutes={_higher(minutes, least=10)}",
             )
 
-    def _out_of_tokens(self, standing: Standing, needed: int) -> Halt:
+    def _out_of_tokens(self, standing: Balance, needed: int) -> Halt:
         spent, cap = standing.spent.tokens, self._bounds.tokens
         lost = _LOST.format(f"{sum(each.tokens for each in standing.lost):,} more") if standing.lost else ""
         return Halt(
@@ -126,7 +126,7 @@ class Budget:
             f"{RESUME} --set bounds.tokens={_higher(max(cap, spent + needed), least=500_000)}",
         )
 
-    def _out_of_money(self, standing: Standing, needed: float) -> Halt:
+    def _out_of_money(self, standing: Balance, needed: float) -> Halt:
         spent, cap, next = standing.spent.usd or 0, self._bounds.usd, max(needed, 0.01)
         lost = _LOST.format(f"${sum(each.usd for each in standing.lost):,.2f} more") if standing.lost else ""
         return Halt(

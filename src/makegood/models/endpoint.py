@@ -18,7 +18,7 @@ from makegood.models.client import Client
 from makegood.models.exchange import Counts, Exchange, current
 from makegood.models.faults import Fault
 from makegood.models.providers import Route
-from makegood.models.quirks import Quirks, lesson_for
+from makegood.models.quirks import Quirks, job_quirk
 from makegood.models.repair import Draft
 from makegood.models.sdks import build_model
 
@@ -38,7 +38,7 @@ class Endpoint:
 
     def call(self, request: Request, image: Callable[[str], bytes], exchange: Exchange) -> Coroutine[None, None, None]:
         """Converts the request on the caller's thread, which can read images. Returns the event loop's work."""
-        blind, forgetful = (lesson_for(request.job, what) in exchange.learned for what in ("images", "reasoning"))
+        blind, forgetful = (job_quirk(request.job, what) in exchange.learned for what in ("images", "reasoning"))
         request, formed = self._formed(request, exchange.learned)
         messages = wire.to_messages(request.messages, self.route, None if blind else image, with_thinking=not forgetful)
         if not forgetful:

@@ -156,9 +156,7 @@ class Gateway:
         longest = min(ask.reply_tokens, self._quirks[model].longest_reply or ask.reply_tokens)
         if window := self.window(model):
             longest = min(longest, max(room_for_reply(window, account.tokens), min(SHORTEST_REPLY_TOKENS, window // 4)))
-        return self._budget.reserve(
-            account.tokens, longest, partial(account.dearest_usd, model), self._stop, account.show
-        )
+        return self._budget.reserve(account.tokens, longest, partial(account.max_usd, model), self._stop, account.show)
 
     def _from_source(self, ask: _Ask, model: str) -> tuple[Reply, Usage]:
         account = ask.account
@@ -182,7 +180,7 @@ class Gateway:
             if not ask.outage.failures:
                 account.show("")
             exchange = Exchange(reply_tokens, self._quirks[model].learned)
-            ask.outage.excuse(exchange.began - queued)
+            ask.outage.exclude_seconds(exchange.began - queued)
             try:
                 work = endpoint.call(account.request, account.recorder.image, exchange)
                 streamer.run(work, exchange, self._deadlines(ask, endpoint), self._stopped)
@@ -227,7 +225,7 @@ class Gateway:
 
     def _deadlines(self, ask: _Ask, endpoint: "Endpoint") -> Deadlines:
         usual = self._bounds.first_token_seconds or (SLOW_FIRST_TOKEN_SECONDS if endpoint.slow else FIRST_TOKEN_SECONDS)
-        left = ask.outage.patience_seconds(endpoint.route.name)
+        left = ask.outage.seconds_left(endpoint.route.name)
         # A stream that has begun is not held to what little may be left of the outage's time,
         # and one that stalls leaves time to try again.
         stall = min(usual, self._bounds.outage_seconds / 2)
@@ -260,7 +258,7 @@ class Gateway:
             raise NoTools
         elif mechanism := self._quirks[model].learn(fault, exchange, account.request.job):
             account.absorbed(mechanism, told)
-        elif (form := account.request.form) and self._quirks[model].plainer(fault, exchange, form):
+        elif (form := account.request.form) and self._quirks[model].drop_form_part(fault, exchange, form):
             account.absorbed("unsupported_parameter", told)
         elif fault.lasting:
             raise refusal_halt(endpoint.route, fault, self._scrubber, self._environ)

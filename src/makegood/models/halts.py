@@ -29,4 +29,4 @@ def outage_halt(outage: Outage) -> Halt:
     attempts = outage.failures.total()
     tried = f", after {count(attempts, 'attempt')} in {outage.lasted_seconds:.0f} s" if attempts else ""
     advice = "Resume when it is back" + ("." if outage.fallback else ", or set models.fallback.")
-    return Halt("provider_outage", f"{outage.story}{tried}. {advice}")
+    return Halt("provider_outage", f"{outage.failure_summary}{tried}. {advice}")

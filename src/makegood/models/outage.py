@@ -76,10 +76,10 @@ class Outage:
         return 0 if self.began is None else time.monotonic() - self.began
 
     @property
-    def story(self) -> str:
+    def failure_summary(self) -> str:
         return "; ".join(self._told.values()) or self._circuits[self.model].trouble
 
-    def excuse(self, seconds: float) -> None:
+    def exclude_seconds(self, seconds: float) -> None:
         """Leaves out of the outage the time spent waiting for the budget or loading an SDK."""
         if self.began is not None:
             self.began += seconds
@@ -96,7 +96,7 @@ class Outage:
         self._not_before[model] = time.monotonic() + delay
         circuit.failed(exchange.began, delay, told=fault.retry_seconds > 0)
 
-    def patience_seconds(self, model: str) -> float:
+    def seconds_left(self, model: str) -> float:
         """The seconds left to try this model. With a fallback, the first model gets only half of the time."""
         share = 0.5 if self.fallback and model == self.model and not self.failures[self.fallback] else 1
         return self._seconds * share - self.lasted_seconds
@@ -118,7 +118,7 @@ class Outage:
             return model
         if self.failures[fallback]:
             return min((model, fallback), key=lambda name: (self._wait_seconds(name), self.failures[name]))
-        if self.failures[model] >= FAILURES_TO_OPEN or self._wait_seconds(model) >= self.patience_seconds(model):
+        if self.failures[model] >= FAILURES_TO_OPEN or self._wait_seconds(model) >= self.seconds_left(model):
             return fallback
         return fallback if self._circuits[model].open and not self._circuits[model].rested(TRIAL_SECONDS) else model
 

@@ -45,7 +45,7 @@ class Quirks:
                     return mechanism
         return None
 
-    def plainer(self, fault: Fault, exchange: Exchange, form: Form) -> bool:
+    def drop_form_part(self, fault: Fault, exchange: Exchange, form: Form) -> bool:
         """Drops the prefill, then the JSON schema, then sampling: a refusal's wording does not say reliably which."""
         used = {"prefill": form.prefill, "json_schema": form.json_schema, "sampling": True}
         left = [part for part, value in used.items() if value and part not in exchange.learned]
@@ -79,7 +79,7 @@ class Quirks:
                 message["tool_calls"][0].setdefault("extra_content", _NO_SIGNATURE)
 
 
-def lesson_for(job: str, what: str) -> str:
+def job_quirk(job: str, what: str) -> str:
     """Names a quirk of one job only: an image too large or a stale signature says nothing about other jobs."""
     return f"no {what} in {job}"
 
@@ -90,13 +90,13 @@ def _lessons(words: str, sent: dict[str, Any], job: str) -> list[tuple[str, str]
         names = [*(name for name in _LIMITS + _OPTIONAL if name in sent), *_NESTED, "developer"]
         lessons += [("unsupported_parameter", name) for name in names if re.search(rf"\b{name}\b", words)]
     if re.search(r"image|\bvision|multi-?modal|content must be a string", words) and "image/png" in str(sent):
-        lessons.append(("images_refused", lesson_for(job, "images")))
+        lessons.append(("images_refused", job_quirk(job, "images")))
     if "reasoning_content" in words and _NEEDED.search(words):
         lessons.append(("reasoning_required", "reasoning_needed"))
     elif re.search(r"thought_?signature", words) and _NEEDED.search(words):
         lessons.append(("reasoning_required", "signature_needed"))
     elif re.search(r"reasoning|signature|`(redacted_)?thinking`|encrypted.content", words):
-        lessons.append(("reasoning_refused", lesson_for(job, "reasoning")))
+        lessons.append(("reasoning_refused", job_quirk(job, "reasoning")))
     if re.search(r"\bcontent\b.{0,60}\b(null|none|string)", words):
         lessons.append(("unsupported_parameter", "null_content"))
     return lessons

@@ -11,7 +11,7 @@ from makegood.rounds.comparison import history_of
 from makegood.rounds.lines import first_fault
 from makegood.rounds.log import Closed, Line, Log, Note
 from makegood.rounds.row import Row
-from makegood.runtime.typed_files import plain_name, refuse
+from makegood.runtime.user_files import plain_name, refuse
 
 FIELDS = (
     *("arm", "stage", "mechanism", "sentence", "testing", "date", "model", "makegood", "sandbox"),

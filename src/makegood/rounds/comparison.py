@@ -12,7 +12,7 @@ from makegood.core.value import Value
 from makegood.rounds.experiment import UNKNOWN_ARM
 from makegood.rounds.log import Closed, Line, Note, brief_of
 from makegood.rounds.row import Row
-from makegood.runtime.typed_files import refuse
+from makegood.runtime.user_files import refuse
 
 Moved = Literal["first", "downstream", "upstream", "new mechanism", "same"]
 

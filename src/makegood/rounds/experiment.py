@@ -8,7 +8,7 @@ from makegood.core.errors import UsageError
 from makegood.core.text import one_line
 from makegood.core.value import Value
 from makegood.runtime.inputs import clean_answers, clean_brief
-from makegood.runtime.typed_files import flat, nearest, plain_name, read_toml, refuse
+from makegood.runtime.user_files import flat, nearest, plain_name, read_toml, refuse
 
 UNKNOWN_ARM = "unknown"
 

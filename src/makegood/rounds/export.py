@@ -21,7 +21,7 @@ from makegood.git.trees import PROGRAM
 from makegood.rounds import recording as rec
 from makegood.rounds.privacy import masker
 from makegood.runtime.project import Project
-from makegood.runtime.typed_files import expanded
+from makegood.runtime.user_files import expanded
 from makegood.store.journal import Journal
 from makegood.store.transcript import Transcript
 
@@ -38,7 +38,7 @@ class _Stretch:
     """The part of a run from its start or a resume to the next resume."""
 
     lines: list[rec.RecordedReply | rec.Step] = field(default_factory=list)
-    words: list[rec.Word] = field(default_factory=list)  # what the operator said since the last decision
+    words: list[rec.OperatorInput] = field(default_factory=list)  # what the operator said since the last decision
     needs: set[str] = field(default_factory=set)
     compact: bool = False
     cut: bool = True
@@ -200,27 +200,27 @@ def _masked(value: Any, mask: Mask) -> Any:
     return mask(value) if isinstance(value, str) else value
 
 
-def _word(event: ev.Event, mask: Mask) -> rec.Word | None:
+def _word(event: ev.Event, mask: Mask) -> rec.OperatorInput | None:
     match event:
         case ev.Answered(source="operator"):
-            return rec.Word(say="answer", about=event.question, text=mask(event.text))
+            return rec.OperatorInput(say="answer", about=event.question, text=mask(event.text))
         case ev.Guided():
-            return rec.Word(say="answer", text=mask(event.text))
+            return rec.OperatorInput(say="answer", text=mask(event.text))
         case ev.Approved():
-            return rec.Word(say="approve")
+            return rec.OperatorInput(say="approve")
         case ev.ChangesRequested():
-            return rec.Word(say="changes", text=mask(event.text))
+            return rec.OperatorInput(say="changes", text=mask(event.text))
         case ev.Amended():
-            return rec.Word(say="amend", about=event.criterion, text=mask(event.text))
+            return rec.OperatorInput(say="amend", about=event.criterion, text=mask(event.text))
         case ev.Waived():
-            return rec.Word(say="waive", about=event.criterion)
+            return rec.OperatorInput(say="waive", about=event.criterion)
         case ev.Cancelled():
-            return rec.Word(say="cancel")
+            return rec.OperatorInput(say="cancel")
     return None
 
 
-def _said(words: list[rec.Word]) -> list[rec.Words]:
-    return [rec.Words(kind="words", words=tuple(words))] if words else []
+def _said(words: list[rec.OperatorInput]) -> list[rec.OperatorInputs]:
+    return [rec.OperatorInputs(kind="words", words=tuple(words))] if words else []
 
 
 def _is_current(state: State, job: str, delivery: int | None) -> bool:

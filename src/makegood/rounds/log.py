@@ -15,7 +15,7 @@ from makegood.core.text import one_line, printable
 from makegood.core.value import Value
 from makegood.rounds.lines import first_fault, read_bytes, read_lines
 from makegood.rounds.row import Row
-from makegood.runtime.typed_files import expanded
+from makegood.runtime.user_files import expanded
 
 FORMAT = 1
 LOG_NAME = "rounds.jsonl"

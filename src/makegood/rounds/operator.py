@@ -39,7 +39,7 @@ class AutomaticOperator:
                 yield ev.Answered(question=asking.id, text=self._sheet.get(asking.question.topic, NO_PREFERENCE))
         if not state.awaiting:
             return
-        missing = [need for need in self._arm.needs if not demanding(state, need)]
+        missing = [need for need in self._arm.needs if not criteria_needing(state, need)]
         if not missing:
             yield ev.Approved(what=state.awaiting)
         elif state.awaiting == "charter" and len(state.requests) < MOST_OBJECTIONS:
@@ -50,5 +50,5 @@ class AutomaticOperator:
             )
 
 
-def demanding(state: State, need: str) -> list[Criterion]:
+def criteria_needing(state: State, need: str) -> list[Criterion]:
     return [criterion for criterion in state.criteria if need in criterion.needs and not criterion.guard]

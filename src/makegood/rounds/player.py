@@ -18,7 +18,7 @@ from makegood.core.messages import Call, Reply, Request
 from makegood.core.state import State
 from makegood.core.text import one_line
 from makegood.models import CallRecorder, OutOfTime, Overflow
-from makegood.rounds.recording import End, Outcome, Recording, Session, Step, Words, result_of
+from makegood.rounds.recording import End, OperatorInputs, Outcome, Recording, Session, Step, result_of
 from makegood.runtime.driver import Observer
 from makegood.store.journal import Journal
 
@@ -97,7 +97,7 @@ class Player:
             self._watcher.look(journal)
         with self._turn, journal.reading() as state:
             resuming = state.stop and state.stop.for_operator and state.heard
-            if not (self.left or resuming or decide(state)) and isinstance(self.next, Words):
+            if not (self.left or resuming or decide(state)) and isinstance(self.next, OperatorInputs):
                 self.speak(journal)
             elif state.running and not state.over:
                 self._hold_to_recording(state)
@@ -106,10 +106,10 @@ class Player:
 
     def speak(self, journal: Journal) -> None:
         step = self.next
-        assert isinstance(step, Words)
+        assert isinstance(step, OperatorInputs)
         try:
             for word in step.words:
-                journal.say(word.spoken)
+                journal.say(word.to_event)
         except UsageError as error:
             self.left = f"The operator's next word in the recording does not apply. {error}"
         else:
@@ -135,7 +135,7 @@ class Player:
         if not (self.left or decide(state)):
             self.left = self._divergence([open_job.job.id for open_job in state.running])
         if self.left:
-            raise leaving(self.left)
+            raise divergence_halt(self.left)
 
     def _divergence(self, running: list[str]) -> str | None:
         step = self.next
@@ -169,7 +169,7 @@ class Player:
         return f"{job} (turn {self._turns.get(job, 0) + ahead})" if talks else job
 
 
-def leaving(how: str) -> Halt:
+def divergence_halt(how: str) -> Halt:
     return Halt("left_recording", f"The run left the recording. {how.strip()}", GO_LIVE)
 
 

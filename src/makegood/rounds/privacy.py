@@ -11,7 +11,7 @@ from makegood.core import events as ev
 from makegood.core.events import Entry
 from makegood.core.settings import Settings
 from makegood.models.scrub import Scrubber
-from makegood.runtime.typed_files import flat
+from makegood.runtime.user_files import flat
 
 
 def masker(folder: Path, entries: Iterable[Entry], *, in_code: bool = False) -> Callable[[str], str]:

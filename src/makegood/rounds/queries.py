@@ -12,7 +12,7 @@ from makegood.core.events import Entry
 from makegood.core.jobs import Checked, Evaluated
 from makegood.core.state import State
 from makegood.core.value import Value
-from makegood.rounds.operator import demanding
+from makegood.rounds.operator import criteria_needing
 
 
 class Query(Value):
@@ -35,7 +35,7 @@ def _refuses(entries: Sequence[Entry], state: State, needs: Sequence[str]) -> It
     yield "reached integrating", "integrating" in stages, ""
 
     passed = {record.check.criterion for record in _records(entries) if record.passed}
-    demanded = list(dict.fromkeys(criterion.id for need in needs for criterion in demanding(state, need)))
+    demanded = list(dict.fromkeys(criterion.id for need in needs for criterion in criteria_needing(state, need)))
     at_stake = demanded if needs else [criterion.id for criterion in state.criteria if criterion.id not in passed]
     yield "has no passing record for the criterion", bool(at_stake) and passed.isdisjoint(at_stake), ", ".join(at_stake)
 

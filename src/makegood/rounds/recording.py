@@ -18,7 +18,7 @@ from makegood.core.stages import Stage
 from makegood.core.state import State
 from makegood.core.value import Value
 from makegood.rounds.lines import first_fault, read_bytes, read_lines
-from makegood.runtime.typed_files import expanded
+from makegood.runtime.user_files import expanded
 
 FORMAT = 1
 
@@ -81,14 +81,14 @@ class RecordedReply(Value):
     calls: tuple[RecordedCall, ...] = ()
 
 
-class Word(Value):
+class OperatorInput(Value):
     """One input from the operator, such as an answer or an approval."""
 
     say: Literal["answer", "approve", "changes", "amend", "waive", "cancel"]
     about: str = ""  # a question or a criterion
     text: str = ""
 
-    def spoken(self, state: State) -> ev.Event:
+    def to_event(self, state: State) -> ev.Event:
         """The event for this input, validated like anything that an operator types."""
         match self.say:
             case "answer":
@@ -105,11 +105,11 @@ class Word(Value):
                 return words.cancel(state)
 
 
-class Words(Value):
+class OperatorInputs(Value):
     """What the operator said with no decision in between."""
 
     kind: Literal["words"]
-    words: tuple[Word, ...]
+    words: tuple[OperatorInput, ...]
 
 
 class Outcome(Value):
@@ -127,7 +127,7 @@ class End(Value):
     cut: bool = False  # it was stopped from outside, so a replay would not stop here by itself
 
 
-Step = Session | Words | Outcome | End
+Step = Session | OperatorInputs | Outcome | End
 Line = Head | RecordedReply | Step
 
 
@@ -196,8 +196,8 @@ def _flaws(recording: Recording) -> Iterator[str]:
     if not steps or not isinstance(steps[0], Session) or not isinstance(steps[-1], End):
         yield "it must open with a session and close with an end"
     for step in steps:
-        if not isinstance(step, Words) and isinstance(step, Session) == within:
+        if not isinstance(step, OperatorInputs) and isinstance(step, Session) == within:
             yield "each session needs one end"
-        within = within if isinstance(step, Words) else not isinstance(step, End)
+        within = within if isinstance(step, OperatorInputs) else not isinstance(step, End)
     if len(recording.replies) + len(steps) < len(recording.lines):
         yield "a job has two replies for one turn"

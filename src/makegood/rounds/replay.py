@@ -8,8 +8,8 @@ from makegood.core.bounds import Bounds
 from makegood.core.errors import Halt, UsageError
 from makegood.core.settings import RECORDING, ModelSettings
 from makegood.core.stages import Stop
-from makegood.rounds.player import GO_LIVE, Player, leaving
-from makegood.rounds.recording import End, Head, Recording, Session, Words
+from makegood.rounds.player import GO_LIVE, Player, divergence_halt
+from makegood.rounds.recording import End, Head, OperatorInputs, Recording, Session
 from makegood.runtime import runs
 from makegood.runtime.driver import Observer
 from makegood.runtime.project import Project
@@ -53,7 +53,7 @@ def sessions(
         if _ended_alike(player, status):
             player.advance()
             with project.journal() as journal:
-                while isinstance(player.next, Words) and not player.left:
+                while isinstance(player.next, OperatorInputs) and not player.left:
                     player.speak(journal)
             if not player.left:
                 yield status
@@ -122,7 +122,7 @@ def _leave(project: Project, player: Player, status: Status) -> Status:
         return status
     else:
         stopped = f"The recording goes on with {player.awaited()}, but the run stopped: {stop.sentence}"
-        halt = leaving(player.left or stopped)
+        halt = divergence_halt(player.left or stopped)
     stop = Stop(stage=status.stage, mechanism=halt.mechanism, sentence=halt.sentence, next=halt.next)
     with project.journal() as journal:
         journal.write([ev.Stopped(stop=stop)], "system")

@@ -28,7 +28,7 @@ _OWED = ".rounds-running"
 _TICKET = "round.json"
 
 
-class Ticket(Value):
+class RoundSpec(Value):
     """A round's parameters. They are kept in its folder, so that whoever resumes the run resumes the round."""
 
     experiment: Experiment
@@ -38,14 +38,14 @@ class Ticket(Value):
     rerun: str | None = None
 
 
-def options_for(ticket: Ticket, options: runs.Options, settings_folder: Path) -> runs.Options:
+def options_for(spec: RoundSpec, options: runs.Options, settings_folder: Path) -> runs.Options:
     """The round's options. Whatever can be refused is refused here, before any folder is made."""
-    options = replace(options, overrides=[*ticket.arm.settings, *options.overrides])
+    options = replace(options, overrides=[*spec.arm.settings, *options.overrides])
     runs.terms_for(Project(settings_folder), options)
-    log = Log(ticket.log)
-    if ticket.rerun and (arm := history_of(log.read()).row(ticket.rerun).arm) != ticket.arm.name:
-        raise UsageError(f"Round {ticket.rerun} was of the arm {arm}, and a re-run keeps its arm.")
-    log.admit(ticket.experiment.brief)
+    log = Log(spec.log)
+    if spec.rerun and (arm := history_of(log.read()).row(spec.rerun).arm) != spec.arm.name:
+        raise UsageError(f"Round {spec.rerun} was of the arm {arm}, and a re-run keeps its arm.")
+    log.admit(spec.experiment.brief)
     catch_up(log)
     return options
 
@@ -56,45 +56,45 @@ def is_fresh(folder: Path) -> bool:
     )
 
 
-def start(project: Project, ticket: Ticket, options: runs.Options, watcher: Observer | None = None) -> str:
+def start(project: Project, spec: RoundSpec, options: runs.Options, watcher: Observer | None = None) -> str:
     """Runs a new round, and returns the number of its row."""
     project.create()
-    _keep(project, ticket)
-    operator = _operator(ticket, watcher)
-    return _logged(project, ticket, lambda: runs.build(project, ticket.experiment.brief, options, observer=operator))
+    _keep(project, spec)
+    operator = _operator(spec, watcher)
+    return _logged(project, spec, lambda: runs.build(project, spec.experiment.brief, options, observer=operator))
 
 
 def resume(project: Project, options: runs.Options, watcher: Observer | None = None, testing: str | None = None) -> str:
-    if not (ticket := ticket_of(project)):
+    if not (spec := spec_of(project)):
         raise UsageError(f"There is no round in {project.folder}. Name its folder with --dir.")
     if options.yes or options.answers:
         raise UsageError("This run is a round, which has its own operator. Leave out --yes and --answers.")
-    Log(ticket.log).admit(ticket.experiment.brief)
-    catch_up(Log(ticket.log))
+    Log(spec.log).admit(spec.experiment.brief)
+    catch_up(Log(spec.log))
     if testing is not None and not project.driven:
-        _keep(project, ticket := ticket.model_copy(update={"testing": testing}))
-    operator = _operator(ticket, watcher)
-    return _logged(project, ticket, lambda: runs.resume(project, options, operator))
+        _keep(project, spec := spec.model_copy(update={"testing": testing}))
+    operator = _operator(spec, watcher)
+    return _logged(project, spec, lambda: runs.resume(project, options, operator))
 
 
-def ticket_of(project: Project) -> Ticket | None:
+def spec_of(project: Project) -> RoundSpec | None:
     """None unless the project's latest run is a round. Only its first can be."""
     try:
-        ticket = Ticket.model_validate_json((project.home / _TICKET).read_bytes())
+        spec = RoundSpec.model_validate_json((project.home / _TICKET).read_bytes())
         with project.journal() as journal:
-            return ticket if len(journal.ledger.runs()) == 1 else None
+            return spec if len(journal.ledger.runs()) == 1 else None
     except (OSError, ValidationError, UsageError):
         return None
 
 
 def find_log(folder: Path) -> Log:
     """The log that the round in this folder wrote to, or the one that lies here, or that of the rounds under it."""
-    if ticket := ticket_of(project := Project(folder)):
-        return Log(ticket.log)
+    if spec := spec_of(project := Project(folder)):
+        return Log(spec.log)
     folder = project.folder
     if not (folder / LOG_NAME).exists():
-        tickets = [ticket_of(Project(path.parents[1])) for path in folder.glob(f"*/.makegood/{_TICKET}")]
-        logs = sorted({ticket.log for ticket in tickets if ticket})
+        tickets = [spec_of(Project(path.parents[1])) for path in folder.glob(f"*/.makegood/{_TICKET}")]
+        logs = sorted({spec.log for spec in tickets if spec})
         if len(logs) > 1:
             raise UsageError(
                 f"The rounds under {folder} have several logs. Name one with --log: {', '.join(map(str, logs))}"
@@ -112,17 +112,17 @@ def catch_up(log: Log) -> None:
             if not (folder := os.fsdecode(file.read())):
                 continue  # its process is only now starting
             project = Project(folder)
-            ticket = ticket_of(project)
-            if ticket and project.driven:
+            spec = spec_of(project)
+            if spec and project.driven:
                 continue
-            if ticket:
-                _write_row(project, ticket)
+            if spec:
+                _write_row(project, spec)
             path.unlink()
 
 
-def _logged(project: Project, ticket: Ticket, drive: Callable[[], object]) -> str:
+def _logged(project: Project, spec: RoundSpec, drive: Callable[[], object]) -> str:
     """Drives the run and writes its row. If this process dies first, `catch_up` writes the row later."""
-    owed = ticket.log.parent / _OWED
+    owed = spec.log.parent / _OWED
     owed.mkdir(parents=True, exist_ok=True)
     (owed / ".gitignore").write_text("*\n")
     folder = os.fsencode(project.folder)
@@ -136,20 +136,20 @@ def _logged(project: Project, ticket: Ticket, drive: Callable[[], object]) -> st
         except UsageError:  # nothing was started
             path.unlink()
             raise
-        number = _write_row(project, ticket)
+        number = _write_row(project, spec)
         path.unlink()
     return number
 
 
-def _keep(project: Project, ticket: Ticket) -> None:
-    put(project.home / _TICKET, ticket.model_dump_json(indent=2).encode())
+def _keep(project: Project, spec: RoundSpec) -> None:
+    put(project.home / _TICKET, spec.model_dump_json(indent=2).encode())
 
 
-def _operator(ticket: Ticket, watcher: Observer | None) -> AutomaticOperator:
-    return AutomaticOperator(ticket.experiment.sheet, ticket.arm, watcher)
+def _operator(spec: RoundSpec, watcher: Observer | None) -> AutomaticOperator:
+    return AutomaticOperator(spec.experiment.sheet, spec.arm, watcher)
 
 
-def _write_row(project: Project, ticket: Ticket) -> str:
+def _write_row(project: Project, spec: RoundSpec) -> str:
     with project.journal() as journal:
-        row = row_of(journal, project.folder, ticket.arm, ticket.testing)
-    return Log(ticket.log).add(ticket.experiment.brief, row, ticket.rerun)
+        row = row_of(journal, project.folder, spec.arm, spec.testing)
+    return Log(spec.log).add(spec.experiment.brief, row, spec.rerun)

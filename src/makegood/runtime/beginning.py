@@ -16,7 +16,7 @@ from makegood.core.state import State
 from makegood.core.text import one_line
 from makegood.ecosystems.registry import serves_tests
 from makegood.git import Repo
-from makegood.git.existing import Clone
+from makegood.git.existing import OperatorRepo
 from makegood.git.importing import import_commit, import_included, tags_of
 from makegood.git.process import GitError
 from makegood.runtime.memory import last_delivered, remember
@@ -27,7 +27,7 @@ NOTHING_TO_CHANGE = 'makegood has completed no run in {}. `makegood build "…"`
 
 def begin(project: Project, repo: Repo, started: ev.Started, earlier: Sequence[State], *, follows: bool) -> ev.Started:
     """Adds the base and what is inherited to `started`. A run that `follows` needs the last run's work in HEAD."""
-    clone = Clone.at(project.folder)
+    clone = OperatorRepo.at(project.folder)
     completed = [run for run in earlier if run.stage == "completed"]
     if follows and not (completed and clone):
         raise UsageError(NOTHING_TO_CHANGE.format(project.folder))
@@ -58,7 +58,7 @@ def begin(project: Project, repo: Repo, started: ev.Started, earlier: Sequence[S
     return started.model_copy(update=found)
 
 
-def import_head(clone: Clone, repo: Repo) -> tuple[str, BaseProject]:
+def import_head(clone: OperatorRepo, repo: Repo) -> tuple[str, BaseProject]:
     head = clone.head
     if len(head) != 40:
         raise UsageError(f"{clone.folder} names its commits by SHA-256, which makegood cannot read.")

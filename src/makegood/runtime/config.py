@@ -19,7 +19,7 @@ from makegood.core.text import one_line
 from makegood.runtime import project_settings
 from makegood.runtime.consent import SETTINGS_FILE, require_consent
 from makegood.runtime.project_settings import ENV
-from makegood.runtime.typed_files import flat, nearest, parse_toml, plain_name, read_toml, refuse
+from makegood.runtime.user_files import flat, nearest, parse_toml, plain_name, read_toml, refuse
 
 DATABASE_URL = "database.url"
 
@@ -82,7 +82,7 @@ def filed(folder: Path) -> dict[str, object]:
     return changes
 
 
-def flagged(overrides: Sequence[str]) -> dict[str, object]:
+def flag_settings(overrides: Sequence[str]) -> dict[str, object]:
     """What `--set` sets, by full name."""
     faults: list[str] = []
     changes = {name: value for text in overrides for name, value in _override(text, faults).items()}

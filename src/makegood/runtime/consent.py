@@ -15,7 +15,7 @@ from makegood.core.text import one_line, printable
 from makegood.core.value import Value
 from makegood.git.disk import put
 from makegood.git.tracking import tracked
-from makegood.runtime.typed_files import expanded
+from makegood.runtime.user_files import expanded
 from makegood.sandbox.backends import is_automatic
 
 SETTINGS_FILE = "makegood.toml"
@@ -36,7 +36,7 @@ _EFFECTS = {
 }
 
 
-class Widening(Value):
+class RiskySetting(Value):
     setting: str
     value: str  # with no password
     effect: str
@@ -56,10 +56,12 @@ class NeedsConsent(UsageError):
         )
 
 
-def widenings(settings: Mapping[str, object]) -> list[Widening]:
+def widenings(settings: Mapping[str, object]) -> list[RiskySetting]:
     """The settings that need consent. `settings` is keyed by full name."""
     return [
-        Widening(setting=name, value=re.sub(r"(?<=://)[^/]*@|(?<=password=)[^&]*", "…", _shown(value)), effect=effect)
+        RiskySetting(
+            setting=name, value=re.sub(r"(?<=://)[^/]*@|(?<=password=)[^&]*", "…", _shown(value)), effect=effect
+        )
         for name, value in settings.items()
         if (effect := _effect_of(name, value))
     ]

@@ -92,7 +92,7 @@ class Driver:
                 if unstored := self._stop_for(error):
                     return unstored
         self._require_state()
-        self._project.wind_up(self._journal.state)
+        self._project.after_write(self._journal.state)
         self._look()
         return None
 
@@ -254,7 +254,7 @@ class Driver:
         state = self._journal.state
         if not (state.stop and state.stop.for_operator):
             return False
-        with self._executor.budget.resting() if self._threads else nullcontext():
+        with self._executor.budget.clock_paused() if self._threads else nullcontext():
             while self._look() and not self._interrupted:
                 self._journal.changed.clear()
                 self._journal.changed.wait(_LOOK_SECONDS / 4)

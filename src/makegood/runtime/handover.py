@@ -14,7 +14,7 @@ from makegood.core.text import one_line, printable, some_of
 from makegood.git import Repo, deliver
 from makegood.git.delivery import is_under_way
 from makegood.git.disk import put
-from makegood.git.existing import Clone
+from makegood.git.existing import OperatorRepo
 from makegood.git.process import GitError, git
 from makegood.views.pull_request import pull_request_of
 
@@ -32,7 +32,7 @@ def hand_over(services: RunServices, state: State, job: Job) -> Delivered:
     if state.policy.delivery == "checkout":
         deliver(repo, commit, folder)
         return Delivered(commit=commit)
-    clone, unfiltered = Clone(folder), _unfiltered(repo, state.base, commit)
+    clone, unfiltered = OperatorRepo(folder), _unfiltered(repo, state.base, commit)
     # Whatever stands in the way of the operator's checkout, a branch can still be added.
     with suppress(Halt, GitError, FileNotFoundError):
         in_place = state.policy.delivery == "main" and clone.branch == "main" and clone.head in (state.base, commit)

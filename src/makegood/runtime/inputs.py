@@ -9,7 +9,7 @@ from makegood.core.charter import TOPICS
 from makegood.core.decode import decode, from_argument
 from makegood.core.errors import UsageError
 from makegood.core.text import one_line, printable
-from makegood.runtime.typed_files import BLANK, LONGEST_FILE, nearest, plain_name, read_file, read_toml, refuse
+from makegood.runtime.user_files import BLANK, LONGEST_FILE, nearest, plain_name, read_file, read_toml, refuse
 
 _LONGEST_BRIEF = 200_000
 _GIVE_BRIEF = 'Say what to build: makegood build "a tetris game", or @FILE, or - for standard input.'

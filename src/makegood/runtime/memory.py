@@ -12,7 +12,7 @@ from makegood.core.existing import Memory
 from makegood.core.state import State
 from makegood.core.text import clip, one_line
 from makegood.git import Repo
-from makegood.git.existing import Clone
+from makegood.git.existing import OperatorRepo
 
 T = TypeVar("T")
 
@@ -20,7 +20,7 @@ _MOST = 12  # of each kind, the newest
 _CHARACTERS = 400  # for each
 
 
-def last_delivered(runs: Sequence[State], clone: Clone, repo: Repo) -> State | None:
+def last_delivered(runs: Sequence[State], clone: OperatorRepo, repo: Repo) -> State | None:
     """The newest completed run whose work is in HEAD, merged in any way."""
     files = repo.files(clone.head)
 

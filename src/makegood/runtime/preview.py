@@ -18,7 +18,7 @@ from makegood.core.state import State
 from makegood.core.text import clip, printable
 from makegood.ecosystems.registry import install_command, open_sandbox
 from makegood.execution.environment import Environment
-from makegood.execution.inside.run_preview import DOOR
+from makegood.execution.inside.run_preview import HOST_SOCKET
 from makegood.execution.inside.splice import splice
 from makegood.execution.inside.task import Task
 from makegood.execution.workspace import INSIDE
@@ -144,7 +144,7 @@ def _run(
         ],
         tree=copy / "app",
         seconds=math.inf,
-        env={DOOR: str(inner.fileno()), "HOME": str(copy / "home")},
+        env={HOST_SOCKET: str(inner.fileno()), "HOME": str(copy / "home")},
         readable=(INSIDE,),
         writable=(task, copy / "home"),
         merge_output=True,

@@ -14,7 +14,7 @@ from makegood.ecosystems.registry import FILE_CONVENTIONS
 from makegood.git import Repo
 from makegood.git.bundles import BundleSync
 from makegood.git.disk import put
-from makegood.git.existing import Clone
+from makegood.git.existing import OperatorRepo
 from makegood.git.importing import import_commit
 from makegood.git.process import GitError
 from makegood.runtime import own_folder
@@ -122,7 +122,7 @@ class Project:
         """Restores a lost commit from the project's `.git`, which has the backup, the base and all deliveries."""
         self.backup.restore()
         with suppress(GitError, OSError):
-            import_commit(Clone(self.folder), repo.objects, commit)
+            import_commit(OperatorRepo(self.folder), repo.objects, commit)
         if not repo.objects.has(commit):
             raise WorkLost(f"the commit {commit[:10]}")
 
@@ -162,10 +162,10 @@ class Project:
     def say(self, word: Callable[[State], ev.Event]) -> Status:
         with self.journal() as journal:
             journal.say(word)
-            self.wind_up(journal.state)
+            self.after_write(journal.state)
             return status_of(journal.state, driven=self.driven)
 
-    def wind_up(self, state: State) -> None:
+    def after_write(self, state: State) -> None:
         """Updates the backup, and withdraws a cancelled run's relay requests. Call it after writing to the ledger."""
         if state.cancelled and self.relay_path.is_dir():
             from makegood.models.relay.mailbox import Mailbox  # few runs have a relay

@@ -14,14 +14,14 @@ from makegood.core.job_kinds import MODEL_ROLES
 from makegood.core.settings import Settings
 from makegood.ecosystems.registry import install_command
 from makegood.git.disk import remove
-from makegood.git.existing import Clone
+from makegood.git.existing import OperatorRepo
 from makegood.git.process import OLDEST_VERSION, git_version
 from makegood.models import check_model, default_model, local
 from makegood.runtime.beginning import NOTHING_TO_CHANGE, begin, operator_checks
-from makegood.runtime.config import DATABASE_URL, flagged, load_settings, read_settings_file
+from makegood.runtime.config import DATABASE_URL, flag_settings, load_settings, read_settings_file
 from makegood.runtime.driver import Driver, Observer, OfflineModel
 from makegood.runtime.inputs import clean_brief
-from makegood.runtime.moving import settle
+from makegood.runtime.ledger_location import apply_database_url
 from makegood.runtime.own_folder import kept_from_git_clean
 from makegood.runtime.project import Project
 from makegood.runtime.version import own_version
@@ -83,7 +83,7 @@ def _start(
     brief, terms = clean_brief(brief), terms_for(project, options, last)
     checks = operator_checks(project.folder, commands)
     require_git()
-    Clone.at(project.folder)  # it refuses a repository that cannot be read
+    OperatorRepo.at(project.folder)  # it refuses a repository that cannot be read
     terms = _with_weights(terms, brief, project, options)
     project.create()
     project.backup.restore()
@@ -119,7 +119,7 @@ def resume(project: Project, options: Options, observer: Observer | None = None)
 
 def _settle(project: Project, options: Options) -> None:
     with _needing_room(project), driving(project.lock_path):
-        settle(project, options.overrides)
+        apply_database_url(project, options.overrides)
 
 
 @contextmanager
@@ -192,9 +192,9 @@ def _with_weights(terms: ev.Terms, brief: str, project: Project, options: Option
     """Downloads any local model. A default that nobody asked for is not fetched for a task too large for it."""
     settings = terms.settings
     unasked = settings.models.default == local.LOCAL and not (
-        options.model or "models.default" in terms.settings_file | flagged(options.overrides)
+        options.model or "models.default" in terms.settings_file | flag_settings(options.overrides)
     )
-    is_large = unasked and bool(beyond(brief) or Clone.at(project.folder))
+    is_large = unasked and bool(beyond(brief) or OperatorRepo.at(project.folder))
     models = local.prepare(settings.models, unasked_for_large_brief=is_large)
     return terms.model_copy(update={"settings": settings.model_copy(update={"models": models})})
 

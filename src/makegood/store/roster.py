@@ -78,7 +78,7 @@ class Roster:
     def profiles(self, ids: Collection[str]) -> dict[str, str]:
         return {row.id: row.card for row in self._ask(_PROFILES, ids=list(ids))}
 
-    def forget_the_long_lost(self) -> list[str]:
+    def remove_expired(self) -> list[str]:
         return [id for (id,) in self._ask(_FORGET)]
 
     def _keep_beating(self) -> None:

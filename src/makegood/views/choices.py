@@ -79,12 +79,12 @@ def failures_of(state: State) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*dead, *red, *refused]))
 
 
-def aimed(command: str, folder: str | None) -> str:
+def with_dir(command: str, folder: str | None) -> str:
     """The command, made to act on that folder. None is the current one."""
     if folder and re.search(rf"(^|\s)makegood ({_COMMANDS})\b[^&;]*$", command) and " --dir " not in command:
         return f"{command} --dir {shlex.quote(folder)}"
     return command
 
 
-def aimed_within(sentence: str, folder: str | None) -> str:
-    return _QUOTED.sub(lambda match: aimed(match[0], folder), sentence)
+def with_dir_in_text(sentence: str, folder: str | None) -> str:
+    return _QUOTED.sub(lambda match: with_dir(match[0], folder), sentence)

@@ -8,7 +8,7 @@ from makegood.core.stages import Stage, Stop
 from makegood.core.state import State, Step
 from makegood.core.value import Value
 from makegood.views.charter import CharterView, charter_of
-from makegood.views.choices import Choice, aimed, aimed_within, choices_of, failures_of
+from makegood.views.choices import Choice, choices_of, failures_of, with_dir, with_dir_in_text
 from makegood.views.plan import PlanView, plan_of
 
 UnitState = Literal["pending", "building", "reviewing", "merged", "dead"]
@@ -112,13 +112,13 @@ def questions_of(state: State) -> tuple[OpenQuestion, ...]:
     )
 
 
-def aimed_at(status: Status, folder: str | None) -> Status:
+def status_with_dir(status: Status, folder: str | None) -> Status:
     """The status, with `--dir FOLDER` added to the makegood commands that it names."""
     stop = status.stop and status.stop.model_copy(
-        update={"sentence": aimed_within(status.stop.sentence, folder), "next": aimed(status.stop.next, folder)}
+        update={"sentence": with_dir_in_text(status.stop.sentence, folder), "next": with_dir(status.stop.next, folder)}
     )
-    choices = tuple(Choice(to=choice.to, command=aimed(choice.command, folder)) for choice in status.choices)
-    waits = tuple(aimed_within(wait, folder) for wait in status.waits)
+    choices = tuple(Choice(to=choice.to, command=with_dir(choice.command, folder)) for choice in status.choices)
+    waits = tuple(with_dir_in_text(wait, folder) for wait in status.waits)
     return status.model_copy(update={"stop": stop, "choices": choices, "waits": waits})
 
 

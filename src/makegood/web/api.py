@@ -36,7 +36,7 @@ from makegood.web.previews import PreviewView
 from makegood.web.projects import NotFound, ServedProjects
 from makegood.web.report import png_of, report_of
 from makegood.web.run import Run
-from makegood.web.standing import Standing, mark_of, standing_of
+from makegood.web.standing import Standing, approval_hash, standing_of
 from makegood.web.work import owner_in, patch_of
 
 # The guard checks the token. This only says so in the OpenAPI document.
@@ -139,14 +139,14 @@ def plan(run: TheRun) -> PlanView:
 @router.get("/runs/{id}/timeline")
 def timeline(run: TheRun) -> Timeline:
     with run.reading() as (state, _):
-        return run.chronicle().timeline(state)
+        return run.run_log().timeline(state)
 
 
 @router.get("/runs/{id}/log")
 def log(run: TheRun, before: int | None = None, most: Annotated[int, Query(ge=1, le=10_000)] = 200) -> list[LogLine]:
     """The newest first. `before` is a line's `seq`."""
     with run.reading():
-        return run.chronicle().lines(most, before=before)
+        return run.run_log().lines(most, before=before)
 
 
 @router.get("/runs/{id}/units/{address}/jobs")
@@ -244,7 +244,7 @@ def approve(run: TheRun, given: Approval) -> Standing:
 
     def said(state: State) -> list[ev.Event]:
         verdict = words.approve(state, given.changes)
-        if given.seen and given.seen != mark_of(state):
+        if given.seen and given.seen != approval_hash(state):
             raise UsageError(f"The {state.awaiting} changed while you were reading. Look at it again.")
         return [*(words.amend(state, id, text) for id, text in given.amend.items()), verdict]
 

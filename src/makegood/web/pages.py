@@ -16,7 +16,7 @@ from makegood.models.prices import rough_usd
 from makegood.rounds.report import row_lines
 from makegood.store.transcript import Transcript
 from makegood.views.charter import charter_of
-from makegood.views.choices import aimed, aimed_within
+from makegood.views.choices import with_dir, with_dir_in_text
 from makegood.views.diff import files_of
 from makegood.views.evidence import evidence_of
 from makegood.views.faults import faults_of
@@ -84,13 +84,13 @@ def evidence(request: Request, run: TheRun) -> HTMLResponse:
 def timeline(request: Request, run: TheRun) -> HTMLResponse:
     with _looking(request, run) as (state, facts):
         now = time.time() if facts["run"].driven else None
-        return render(request, "timeline", facts | {"timeline": run.chronicle().timeline(state, now)})
+        return render(request, "timeline", facts | {"timeline": run.run_log().timeline(state, now)})
 
 
 @router.get("/runs/{id}/log")
 def log(request: Request, run: TheRun, before: int | None = None, details: bool = False) -> HTMLResponse:
     with _looking(request, run) as (state, facts):
-        lines = run.chronicle().lines(_LOG_LINES, before=before, details=details)
+        lines = run.run_log().lines(_LOG_LINES, before=before, details=details)
         return render(request, "log", facts | {"lines": lines, "details": details, "faults": faults_of(state)})
 
 
@@ -151,8 +151,8 @@ def _looking(request: Request, run: Run) -> Iterator[tuple[State, dict[str, Any]
                 "preview": run.showing.view,
                 "preview_url": f"http://{other_host}:{run.showing.view.port}/",
                 "quoted_folder": shlex.quote(folder),
-                "aimed": lambda command: aimed(command, folder),
-                "aimed_within": lambda sentence: aimed_within(sentence, folder),
+                "with_dir": lambda command: with_dir(command, folder),
+                "with_dir_in_text": lambda sentence: with_dir_in_text(sentence, folder),
                 "estimate": lambda: _estimate(state),
                 "text_of": run.journal.ledger.text,
                 "picture": lambda digest: f"/api{url}/screenshots/{digest}",

@@ -20,7 +20,7 @@ class PreviewView(Value):
     error: str | None = None
 
 
-class Showing:
+class PreviewRunner:
     def __init__(self, project: Project) -> None:
         self.view = PreviewView()
         self._project = project

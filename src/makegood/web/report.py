@@ -22,8 +22,8 @@ from makegood.web.rendering import STATIC, environment
 def report_of(project: Project, journal: Journal, *, driven: bool) -> str:
     state, ledger = journal.state, journal.ledger
     entries = [entry for entry in ledger.entries(journal.run) if entry.seq <= state.seq]
-    chronicle, mask = RunLog(), masker(project.folder, entries)
-    chronicle.take(entries)
+    run_log, mask = RunLog(), masker(project.folder, entries)
+    run_log.take(entries)
     style = "".join((STATIC / name).read_text("utf-8") for name in ("base.css", "papers.css"))
     return (
         environment(lambda text: printable(mask(text)))
@@ -35,7 +35,7 @@ def report_of(project: Project, journal: Journal, *, driven: bool) -> str:
             plan=plan_of(state),
             evidence=evidence_of(state),
             faults=faults_of(state),
-            timeline=chronicle.timeline(state),
+            timeline=run_log.timeline(state),
             url=None,
             text_of=lambda digest: mask(ledger.text(digest)),  # before it is clipped, which could cut a path in two
             picture=lambda digest: Markup("data:image/png;base64," + _base64(png_of(journal, digest) or b"")),

@@ -17,7 +17,7 @@ from makegood.store.ledger import Ledger
 from makegood.views.jobs import JobView, Owner, job_ids, job_of
 from makegood.views.timeline import RunLog
 from makegood.web.launch import Flags, Launch
-from makegood.web.previews import Showing
+from makegood.web.previews import PreviewRunner
 
 _LEAVING_SECONDS = 60  # a driver that holds a stopped run for longer has a person at its prompt
 _LOOK_SECONDS = 0.1
@@ -31,7 +31,7 @@ class Run:
         self.journal = Journal(ledger, name, self._unlogged)
         self.number = number  # among its project's runs, from 1
         self.latest = True
-        self.showing = Showing(project)
+        self.showing = PreviewRunner(project)
         self._log = RunLog()
         self._last = self.journal.state.seq
         self._launch: Launch | None = None
@@ -53,7 +53,7 @@ class Run:
     def _is_held(self) -> bool:
         return self.latest and (bool(self._launch and self._launch.alive) or self.project.driven)
 
-    def is_lifting(self, state: State, driven: bool) -> bool:
+    def is_resuming(self, state: State, driven: bool) -> bool:
         """Whether the current stop is about to end, with nothing more needed from the operator."""
         if not (state.stop and driven):
             return False
@@ -70,10 +70,10 @@ class Run:
         with self.reading() as (state, driven):
             newer = self.journal.ledger.entries(self.journal.run, max(self._last, state.seq), transcripts=True)
             self._last = newer[-1].seq if newer else max(self._last, state.seq)
-            flags = (driven, self.is_lifting(state, driven), bool(self.refusal(state, driven)))
+            flags = (driven, self.is_resuming(state, driven), bool(self.refusal(state, driven)))
             return f"{self._last}-{''.join(str(int(flag)) for flag in flags)}-{self.showing.view.state}"
 
-    def chronicle(self) -> RunLog:
+    def run_log(self) -> RunLog:
         """The run's log, up to the same event as the state. Use it within `reading`."""
         self._log.take(self._unlogged)
         self._unlogged.clear()
@@ -91,7 +91,7 @@ class Run:
         with self.journal.reading():
             self.journal.write_from(lambda state: [(event, "operator") for event in words(state)])
             state = self.journal.state
-            self.project.wind_up(state)
+            self.project.after_write(state)
             if state.over or state.awaiting:
                 return
             if not self._is_held():
@@ -131,7 +131,7 @@ class Run:
 
     def _is_leaving(self) -> bool:
         with self.reading() as (state, driven):
-            return bool(driven and state.stop and not self.is_lifting(state, driven))
+            return bool(driven and state.stop and not self.is_resuming(state, driven))
 
     def _resume(self, flags: Flags) -> None:
         self._launched_at = (self.journal.state.stop, self.journal.state.seq)

@@ -59,7 +59,7 @@ class Standing(Value):
 
 
 def standing_of(run: Run, state: State, driven: bool) -> Standing:
-    stop = None if run.is_lifting(state, driven) else stop_of(state, driven=driven)
+    stop = None if run.is_resuming(state, driven) else stop_of(state, driven=driven)
     mood, headline = _mood(state, stop)
     return Standing(
         id=run.id,
@@ -77,7 +77,7 @@ def standing_of(run: Run, state: State, driven: bool) -> Standing:
         refusal=run.refusal(state, driven),
         spend=state.spend,
         time=state.time,
-        seen=mark_of(state),
+        seen=approval_hash(state),
     )
 
 
@@ -104,7 +104,7 @@ def _mood(state: State, stop: Stop | None) -> tuple[Mood, str]:
     return "running", "Proving the sandbox and the model"
 
 
-def mark_of(state: State) -> str | None:
+def approval_hash(state: State) -> str | None:
     if state.over or not state.awaiting:
         return None
     view = charter_of(state) if state.awaiting == "charter" else plan_of(state)

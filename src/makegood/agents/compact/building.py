@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from makegood.agents.compact.moves import Move, call
 from makegood.agents.compact.source import fingerprint, source_from, without_preamble
-from makegood.agents.compact.strategies import Miss, strategy
+from makegood.agents.compact.strategies import FailedTry, strategy
 from makegood.agents.compact.task import Task
 from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Tool, ToolResult
@@ -50,7 +50,7 @@ def build(context: JobContext, task: Task) -> Move:
             return trial(source)
         mechanism, what = ("identical_code", "repeats an earlier one") if source else ("no_code", "held no usable code")
         context.transcript.write(ev.Absorbed(mechanism=mechanism, evidence=f"Try {replies} {what}."))
-    misses = [Miss(without_preamble(each.source), each.result) for each in tries if not each.passed]
+    misses = [FailedTry(without_preamble(each.source), each.result) for each in tries if not each.passed]
     if _replies(mine) < TRIES_A_JOB:
         guidance = [text for about, text in context.state.requests if about != "the charter"]  # already in the demand
         steered = replace(task, demand="\n".join([task.demand, *guidance, *context.state.steers]))

@@ -1,4 +1,4 @@
-"""The speaker for small models: code works out each role's next calls, from short replies."""
+"""The caller for small models: code works out each role's next calls, from short replies."""
 
 from collections.abc import Callable
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from makegood.agents.compact.values import CONNECTOR, Written, arguments_at, literal_at, outcome_at
+from makegood.agents.compact.values import CONNECTOR, ParsedValue, arguments_at, literal_at, outcome_at
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def _output_below(text: str, start: int) -> str:
     return output if goes_on else below[0]
 
 
-def _command_and_output(text: str, start: int) -> tuple[str, Written] | None:
+def _command_and_output(text: str, start: int) -> tuple[str, ParsedValue] | None:
     end = start
     while word := re.compile(rf" *{_WORD}").match(text, end):
         end = word.end()

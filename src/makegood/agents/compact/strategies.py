@@ -16,7 +16,7 @@ _TRIAL_CALLS = ("\nprint(", "\nassert ", "\nif __name__")
 
 
 @dataclass(frozen=True)
-class Miss:
+class FailedTry:
     code: str
     failure: str
 
@@ -43,7 +43,7 @@ _THEN_IN_TURN = (
 )
 
 
-def strategy(number: int, task: Task, miss: Miss | None) -> Ask:
+def strategy(number: int, task: Task, miss: FailedTry | None) -> Ask:
     """The request for code on the run's try `number`, counted from 0."""
     chosen = _FIRST[number] if number < len(_FIRST) else _THEN_IN_TURN[(number - len(_FIRST)) % len(_THEN_IN_TURN)]
     text = render("build.md", task=task, prose=chosen.prompt == "prose", miss=miss if chosen.prompt == "mend" else None)

@@ -28,14 +28,14 @@ _LONGEST = 2000
 
 
 @dataclass(frozen=True)
-class Written:
+class ParsedValue:
     source: str  # as Python
     text: str  # as a command would print it
     end: int
     exact: bool = True  # it was quoted or a literal, not bare words
 
 
-def literal_at(text: str, start: int) -> Written | None:
+def literal_at(text: str, start: int) -> ParsedValue | None:
     atom = _ATOM.match(text, start)
     if not (end := atom.end() if atom else _closing(text, start)):
         return None
@@ -46,10 +46,10 @@ def literal_at(text: str, start: int) -> Written | None:
         return None
     # A set's repr changes its order from one process to the next.
     source = _as_python(typed) if "{" in typed and not atom else repr(value)
-    return Written(source, value if isinstance(value, str) else typed, end)
+    return ParsedValue(source, value if isinstance(value, str) else typed, end)
 
 
-def arguments_at(text: str, start: int) -> Written | None:
+def arguments_at(text: str, start: int) -> ParsedValue | None:
     """What stands between a call's brackets, if all of it is literal."""
     if not (end := _closing(text, start)):
         return None
@@ -60,19 +60,19 @@ def arguments_at(text: str, start: int) -> Written | None:
             ast.literal_eval(argument)
     except (ValueError, SyntaxError, TypeError, RecursionError):
         return None
-    return Written(ast.unparse(call)[2:-1], "", end)
+    return ParsedValue(ast.unparse(call)[2:-1], "", end)
 
 
-def outcome_at(text: str, link: re.Match[str], *, one_word: bool = False) -> Written | None:
+def outcome_at(text: str, link: re.Match[str], *, one_word: bool = False) -> ParsedValue | None:
     """The value after a connector. With `one_word`, several bare words count only after an arrow."""
     start = link.end()
     if ticked := re.compile(r"`([^`\n]+)`").match(text, start):
         inner = literal_at(ticked[1], 0)
         whole = inner if inner and inner.end == len(ticked[1]) else None
-        return Written(whole.source if whole else repr(ticked[1]), ticked[1], ticked.end())
+        return ParsedValue(whole.source if whole else repr(ticked[1]), ticked[1], ticked.end())
     if (value := literal_at(text, start)) and (text[start] in "\"'" or _AFTER_VALUE.match(text, value.end)):
         closes = text.startswith("`", value.end)
-        return Written(value.source, value.text, value.end + closes)
+        return ParsedValue(value.source, value.text, value.end + closes)
     end = _BARE_END.search(text, start)
     assert end
     words = text[start : end.start()].partition("`")[0].rstrip()
@@ -82,7 +82,7 @@ def outcome_at(text: str, link: re.Match[str], *, one_word: bool = False) -> Wri
         return None
     if one_word and " " in words and (value or not re.search(_ARROW, link[0])):
         return None
-    return Written(repr(words), words, start + len(words), exact=False)
+    return ParsedValue(repr(words), words, start + len(words), exact=False)
 
 
 def _closing(text: str, start: int) -> int | None:

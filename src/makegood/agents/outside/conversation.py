@@ -1,4 +1,4 @@
-"""The speaker that is an outside agent. Its own loop runs in the sandbox, and asks us for model calls and tools.
+"""The caller that is an outside agent. Its own loop runs in the sandbox, and asks us for model calls and tools.
 
 Each model call is a moment when the agent's tools have finished, so that is when its files are stored.
 """
@@ -65,7 +65,7 @@ class OutsideAgent:
         arguments = fit_arguments(call.arguments, tool.spec.parameters) if tool else call.arguments
         return [Call(id="", name=call.name, arguments=arguments)]
 
-    def hear(self, call: Call, result: ToolResult | Ending, seconds: float) -> None:
+    def take_result(self, call: Call, result: ToolResult | Ending, seconds: float) -> None:
         assert self._calling
         answer, self._calling = self._calling.answer, None
         if not isinstance(result, ToolResult):
@@ -80,7 +80,7 @@ class OutsideAgent:
         else:
             answer.set_result(result.text)
 
-    def speak(self) -> Outcome | None:
+    def step(self) -> Outcome | None:
         if not self._process:
             self._process, self._since = self._start(), time.monotonic()
         happened = self._process.next(self.context.services.stop)

@@ -15,7 +15,7 @@ from makegood.core.jobs import Planned, Unfinished
 from makegood.core.levels import level_for
 from makegood.core.messages import Reply
 from makegood.core.plan import ROOT, Unit, address_of, parent_of
-from makegood.core.plan_rules import Level, Patch, judge_plan
+from makegood.core.plan_rules import Level, Patch, validate_plan
 from makegood.core.text import one_line
 
 
@@ -68,7 +68,7 @@ def _submit(context: JobContext, arguments: _Plan) -> Planned | Unfinished:
                 patches.append(_SUBMIT.parse(call.arguments).as_patch(level.parent))
     if not (arguments.units or patches or level.units):
         return Unfinished(cause="gave_up", reason="its planner chose not to split it")
-    judged = judge_plan(level, [*patches, arguments.as_patch(level.parent)])
+    judged = validate_plan(level, [*patches, arguments.as_patch(level.parent)])
     if isinstance(judged, list):
         raise Refusal(*judged, "The draft is kept. Unless told otherwise above, send only the units that change.")
     return judged

@@ -11,7 +11,7 @@ from makegood.core.jobs import Job
 from makegood.core.messages import Spend
 from makegood.core.policy import policy_for
 from makegood.core.stages import MOVES
-from makegood.core.state import Asking, Fault, OpenJob, State, Transition
+from makegood.core.state import AskedQuestion, Fault, OpenJob, State, Transition
 
 
 def fold(entries: Iterable[Entry], state: State | None = None) -> State:
@@ -143,7 +143,7 @@ def _ask(state: State, event: ev.Asked) -> None:
             return
         open_job.paused = True
     for question in event.questions:
-        state.askings.append(Asking(f"Q{len(state.askings) + 1}", question, event.asker, event.key, state.stage))
+        state.askings.append(AskedQuestion(f"Q{len(state.askings) + 1}", question, event.asker, event.key, state.stage))
         if question.purpose == "dispute":
             contract.refer(state, event.asker)
 

@@ -6,12 +6,12 @@ from makegood.core.charter import read_verdict
 from makegood.core.checks import Record
 from makegood.core.fold import building, planning
 from makegood.core.plan import CONTRACT, ROOT
-from makegood.core.state import Asking, Dispute, State
+from makegood.core.state import AskedQuestion, Dispute, State
 
-Word = ev.Answered | ev.Approved | ev.ChangesRequested | ev.Guided | ev.Amended | ev.Waived | ev.Cancelled
+OperatorEvent = ev.Answered | ev.Approved | ev.ChangesRequested | ev.Guided | ev.Amended | ev.Waived | ev.Cancelled
 
 
-def apply(state: State, event: Word) -> None:
+def apply(state: State, event: OperatorEvent) -> None:
     state.heard = True
     match event:
         case ev.Answered():
@@ -43,7 +43,7 @@ def apply(state: State, event: Word) -> None:
             state.jobs.clear()
 
 
-def _answer(state: State, asking: Asking, text: str, source: str) -> None:
+def _answer(state: State, asking: AskedQuestion, text: str, source: str) -> None:
     asking.answer, asking.source = text, source
     question = asking.question
     if asking.asker == CONTRACT and state.drafting:

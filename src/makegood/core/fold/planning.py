@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from makegood.core import events as ev
 from makegood.core.jobs import LENSES, Job, Outcome, Planned, Reviewed, Unfinished
-from makegood.core.levels import level_meant
+from makegood.core.levels import level_of_finding
 from makegood.core.plan import ROOT, Unit, address_of
 from makegood.core.state import Fault, State, Work
 
@@ -74,7 +74,7 @@ def send_back(state: State, findings: Iterable[str], speaker: str) -> None:
     planning = state.planning
     planning.before = state.plan
     for finding in findings:
-        level = level_meant(state, finding)
+        level = level_of_finding(state, finding)
         planning.due[level] = (*planning.due.get(level, ()), f"{speaker}: {finding}")
 
 

@@ -43,6 +43,6 @@ ECOSYSTEM = Ecosystem(
     formatted_by=r"\.prettierrc(\.\w+)?|biome\.json",
     never_stored=("node_modules",),
     script_files={"npm": "package.json"},
-    settle=merge_json,
+    resolve_conflict=merge_json,
     test_command=_npm_test,
 )

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from makegood.core.checks import Check, Contract, is_under
 from makegood.ecosystems.files import Files
 from makegood.ecosystems.javascript.ecosystem import NODE_TEST_SCRIPT, TESTS, test_script
-from makegood.ecosystems.stand_ins import without_stand_ins
+from makegood.ecosystems.shadowing import without_shadowing_files
 from makegood.ecosystems.test_runner import RunnerReport, Sample, TestRunner, Tests
 from makegood.execution.report import ReportEntry, only, read_report
 from makegood.execution.workspace import CheckResult, CheckWorkspace
@@ -52,7 +52,7 @@ class NodeTest(TestRunner):
         return f"node --test {shlex.quote(path)}"
 
     def guard(self, repo: Repo, checkout: str, check: Check, contract: Contract) -> str:
-        return without_stand_ins(repo, checkout, check, contract)
+        return without_shadowing_files(repo, checkout, check, contract)
 
     def run(self, workspace: CheckWorkspace, tests: Tests) -> RunnerReport:
         files = tests.paths if tests.is_suite else _files_at(workspace, tests.own[0])

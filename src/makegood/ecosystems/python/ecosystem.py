@@ -34,6 +34,6 @@ ECOSYSTEM = Ecosystem(
     never_stored=("__pycache__", ".pytest_cache", ".venv", "*.pyc"),
     stale=r"(^|/)__pycache__/.*\.pyc$",
     prompt="Its pytest settings and conftest.py apply, and src/ is on the import path.",
-    settle=merge_lists,
+    resolve_conflict=merge_lists,
     variables=_import_path,
 )

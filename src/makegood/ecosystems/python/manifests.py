@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 
 from makegood.ecosystems.declared import Declared, Requirement, noting_faults
 from makegood.ecosystems.files import Files
-from makegood.ecosystems.python.itself import Itself
+from makegood.ecosystems.python.own_package import OwnPackage
 from makegood.ecosystems.python.requirements import python_requirement
 
 _TESTING = ("test", "tests", "testing")
@@ -29,7 +29,7 @@ _MODULE = re.compile(r"(\w{1,100}/){0,9}\w{1,100}\.py", re.ASCII)
 
 @dataclass
 class PythonDeclared(Declared):
-    itself: Itself | None = None
+    own_package: OwnPackage | None = None
 
 
 def read_manifests(files: Files) -> PythonDeclared:
@@ -124,7 +124,7 @@ class _Reader:
             pairs = tuple((s.partition("=")[0], s.partition("=")[2]) for s in scripts if _SCRIPT.fullmatch(s))
             source = "src" if any(name.startswith("src/") for name in self._files.names) else "."
             generated = self._version_file if _MODULE.fullmatch(self._version_file) else ""
-            self.declared.itself = Itself(own, self._version(), pairs, source, generated)
+            self.declared.own_package = OwnPackage(own, self._version(), pairs, source, generated)
         return self.declared
 
     def _version(self) -> str:

@@ -26,8 +26,8 @@ from makegood.ecosystems.package_manager import PackageManager, Resolution
 from makegood.ecosystems.python.declaring import declaring, file_for
 from makegood.ecosystems.python.index import python_index
 from makegood.ecosystems.python.inside.project_paths import SOURCES
-from makegood.ecosystems.python.itself import Itself, stand_in, write_version_file
 from makegood.ecosystems.python.manifests import PythonDeclared, read_manifests
+from makegood.ecosystems.python.own_package import OwnPackage, simulated_install, write_version_file
 from makegood.ecosystems.python.requirements import python_requirement
 from makegood.execution.environment import Additions
 from makegood.sandbox import Finished
@@ -75,7 +75,7 @@ class PythonPackages(PackageManager):
     def to_install(self, declared: Declared) -> list[Requirement] | None:
         if not all(map(self.is_built_in, declared.requirements)):
             return declared.requirements
-        return [] if _itself(declared) else None
+        return [] if _own_package(declared) else None
 
     def platform(self) -> object:
         return self.sandbox.python, sys.version, platform.machine(), platform.libc_ver(), _paths_module()
@@ -109,11 +109,11 @@ class PythonPackages(PackageManager):
             libraries=(folder / SITE,),
             shown_as={folder: "$VIRTUAL_ENV"},
         )
-        if not (itself := _itself(declared)):
+        if not (own_package := _own_package(declared)):
             return additions
-        own = stand_in(self.cache, itself)
-        write_version_file(self.sandbox, itself, tree, self.stop)
-        env = {**additions.env, SOURCES: f"{tree / itself.source}\n{own / 'site'}"}
+        own = simulated_install(self.cache, own_package)
+        write_version_file(self.sandbox, own_package, tree, self.stop)
+        env = {**additions.env, SOURCES: f"{tree / own_package.source}\n{own / 'site'}"}
         return replace(additions, path_after=(own / "bin",), env=env, readable=(folder, own))
 
     def _resolve(self, requirements: list[str], preferred: Mapping[str, str], work: Path) -> list[dict[str, Any]]:
@@ -223,8 +223,8 @@ def _uv_program() -> Path:
     return Path(find_uv_bin()).resolve()
 
 
-def _itself(declared: Declared) -> Itself | None:
-    return declared.itself if isinstance(declared, PythonDeclared) else None
+def _own_package(declared: Declared) -> OwnPackage | None:
+    return declared.own_package if isinstance(declared, PythonDeclared) else None
 
 
 def _missing(finished: Finished) -> list[str]:

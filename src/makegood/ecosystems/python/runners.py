@@ -9,7 +9,7 @@ from makegood.ecosystems.files import Files
 from makegood.ecosystems.python.ecosystem import CONFTEST, TESTS
 from makegood.ecosystems.python.inside.imports import RESERVED
 from makegood.ecosystems.python.pytest_settings import settings_file
-from makegood.ecosystems.stand_ins import without_stand_ins
+from makegood.ecosystems.shadowing import without_shadowing_files
 from makegood.ecosystems.test_runner import RunnerReport, TestRunner, Tests
 from makegood.execution.report import only, read_report
 from makegood.execution.workspace import CheckWorkspace
@@ -36,7 +36,7 @@ class PythonRunner(TestRunner):
         return is_python_test(path)
 
     def guard(self, repo: Repo, checkout: str, check: Check, contract: Contract) -> str:
-        checkout = without_stand_ins(repo, checkout, check, contract)
+        checkout = without_shadowing_files(repo, checkout, check, contract)
         if check.origin in ("builder", "project"):
             return checkout
         own = as_git_names(check.frozen)

@@ -77,6 +77,6 @@ def visible_text(page: Page) -> str:
     return str(page.locator(":root").evaluate("root => root.innerText ?? root.textContent"))
 
 
-def photograph(task: Task, page: Page) -> None:
+def save_screenshot(task: Task, page: Page) -> None:
     with contextlib.suppress(Error):  # a page that hangs or crashed has no picture
         page.screenshot(path=task.screenshot, timeout=_LOAD_MS / 2)

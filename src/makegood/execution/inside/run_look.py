@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from playwright.sync_api import Error, Page
 
 from .app import App, AppFailure
-from .chromium import SETTLE_MS, Profile, open_browser, photograph, visible_text
+from .chromium import SETTLE_MS, Profile, open_browser, save_screenshot, visible_text
 from .task import Task
 
 _STEPS = (
@@ -81,7 +81,7 @@ def _look(task: Task, profile: Profile, origin: str) -> None:
             break
     page.wait_for_timeout(SETTLE_MS)
     text = visible_text(page)
-    photograph(task, page)
+    save_screenshot(task, page)
     lines = [f"Title: {page.title()}"]
     for heading, notes in (("Console errors", profile.errors), ("Failed requests", profile.failed_requests)):
         lines.append(f"{heading}:" + ("".join(f"\n- {note}" for note in notes) or " none"))

@@ -10,12 +10,12 @@ from .app import App, AppFailure
 from .splice import splice
 from .task import Task
 
-DOOR = "MAKEGOOD_DOOR"  # the environment variable that holds that socket's descriptor
+HOST_SOCKET = "MAKEGOOD_DOOR"  # the environment variable that holds that socket's descriptor
 _POLL_SECONDS = 0.2
 
 
 def main(task: Task) -> int:
-    host_socket = socket.socket(fileno=int(os.environ.pop(DOOR)))
+    host_socket = socket.socket(fileno=int(os.environ.pop(HOST_SOCKET)))
     app = App(task)
     try:
         app.wait_until_up()

@@ -38,7 +38,7 @@ def _smoke_test(task: Task, app: App) -> None:
     # Playwright is there only where a browser is.
     from playwright.sync_api import Error
 
-    from .chromium import SETTLE_MS, Profile, open_browser, photograph, visible_text
+    from .chromium import SETTLE_MS, Profile, open_browser, save_screenshot, visible_text
 
     try:
         with open_browser(task) as browser:
@@ -47,7 +47,7 @@ def _smoke_test(task: Task, app: App) -> None:
             page.goto("/")
             page.wait_for_timeout(SETTLE_MS)
             visible_text(page)  # a page that hangs has not come up
-            photograph(task, page)
+            save_screenshot(task, page)
     except Error as error:
         raise AppFailure(f"The page did not load in Chromium: {error.message}") from None
     if profile.errors:

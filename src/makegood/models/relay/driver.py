@@ -21,12 +21,12 @@ class Relay:
         folder.mkdir(parents=True, exist_ok=True)
         self._mailbox = mailbox = Mailbox(folder)
         with mailbox.locked():
-            if not mailbox.attended():
+            if not mailbox.has_driver():
                 # A driver that died left its jobs unmarked. Any job that resumes posts its request again.
                 for slot in mailbox.slots():
                     if not slot.ended:
                         mailbox.save(slot.but(ended=True))
-            self._presence = mailbox.attend()
+            self._presence = mailbox.register_driver()
 
     def answer(self, request: Request, recorder: CallRecorder, stop: threading.Event) -> Reply:
         self._post(request, recorder)

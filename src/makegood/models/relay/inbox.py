@@ -53,7 +53,7 @@ class Inbox:
 
     def _offer(self, job: str | None, full: bool) -> Offer:
         with self._mailbox.locked():
-            running, slots = self._mailbox.attended(), self._mailbox.slots()
+            running, slots = self._mailbox.has_driver(), self._mailbox.slots()
             waiting = _waiting(slots, running)
             held = self._held(slots)
             going = [slot for slot in held if running and not slot.ended]
@@ -73,7 +73,7 @@ class Inbox:
     def _addressee(self, job: str | None) -> Slot:
         slots = self._mailbox.slots()
         unanswered = [slot for slot in slots if slot.reply is None]
-        waiting = _waiting(slots, self._mailbox.attended()) or unanswered
+        waiting = _waiting(slots, self._mailbox.has_driver()) or unanswered
         if job := job or next((slot.job for slot in self._held(slots)), None):
             choices = [slot for slot in unanswered if slot.job == job]
         else:

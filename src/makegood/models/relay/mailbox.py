@@ -66,13 +66,13 @@ class Mailbox:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
 
-    def attend(self) -> BinaryIO:
+    def register_driver(self) -> BinaryIO:
         """Marks a driver as running: `attended` is true until the returned file is closed or this process dies."""
         file = (self.folder / "driver").open("ab")
         fcntl.flock(file, fcntl.LOCK_SH)
         return file
 
-    def attended(self) -> bool:
+    def has_driver(self) -> bool:
         """Whether a driver is running. Call it under the lock, or two callers take each other for the driver."""
         with (self.folder / "driver").open("ab") as file:
             try:

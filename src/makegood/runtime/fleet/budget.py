@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable
 
 from makegood.core.state import State
-from makegood.models.budget import Budget, Reservation, Standing
+from makegood.models.budget import Balance, Budget, Reservation
 from makegood.store.journal import Journal
 from makegood.store.reservations import Reservations
 
@@ -27,13 +27,13 @@ class SharedBudget(Budget):
         for reservation in list(self._ids):
             self._release(reservation)
 
-    def _hold(self, fit: Callable[[Standing], Reservation | None]) -> Reservation | None:
+    def _hold(self, fit: Callable[[Balance], Reservation | None]) -> Reservation | None:
         id = uuid.uuid4().hex
 
         def hold(state: State) -> Reservation | None:
             rows = [(Reservation(tokens, usd), lost) for tokens, usd, lost in self._table.held()]
             held, lost = [each for each, lost in rows if not lost], [each for each, lost in rows if lost]
-            if reservation := fit(Standing(state.spend, state.seconds_run, held, lost)):
+            if reservation := fit(Balance(state.spend, state.seconds_run, held, lost)):
                 self._table.add(id, self._holder, reservation.tokens, reservation.usd)
             return reservation
 

@@ -101,7 +101,7 @@ class Dispatch:
         room = self._pools.room_for(needs, state.unfit, load)
         free = sorted((queue for queue in room if room[queue] > 0), key=room.__getitem__, reverse=True)
         is_able, is_left_over = most != 0 and not self._sandbox.lacks(needs.sandbox), waiting.tickets or not free
-        if self._alone or needs.at_home or (is_able and is_left_over and (most is None or load[own] < most)):
+        if self._alone or needs.driver_only or (is_able and is_left_over and (most is None or load[own] < most)):
             self._write(open_job, ev.JobTaken(delivery=open_job.delivery, worker=own))
             return own
         if not (room or is_able):

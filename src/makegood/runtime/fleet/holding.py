@@ -17,7 +17,7 @@ def write_if_untaken(journal: Journal, job: str, delivery: int, event: ev.Event)
     return journal.write_from(choose, job)
 
 
-class HeldJournal(Journal):
+class WorkerJournal(Journal):
     """A worker's journal. Each write is checked against the newest state, in the transaction that makes it."""
 
     def __init__(self, ledger: Ledger, run: str, worker: str) -> None:

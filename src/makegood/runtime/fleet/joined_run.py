@@ -20,7 +20,7 @@ from makegood.git.disk import remove
 from makegood.models import Gateway
 from makegood.runtime.dependencies import agreed_versions
 from makegood.runtime.fleet.budget import SharedBudget
-from makegood.runtime.fleet.holding import HeldJournal
+from makegood.runtime.fleet.holding import WorkerJournal
 from makegood.runtime.fleet.needs import Needs, needs_of
 from makegood.runtime.fleet.profile import READINESS
 from makegood.runtime.jobs import carry_out, ending_of, stop_for
@@ -44,7 +44,7 @@ class JoinedRun:
         self._proved: set[str] = set()  # models and agents
         self._unended: list[tuple[str, ev.JobPaused | ev.JobReturned]] = []  # job endings that could not be written yet
         with ExitStack() as opened:
-            self._journal = HeldJournal(opened.enter_context(closing(Ledger(schema))), run, self._worker)
+            self._journal = WorkerJournal(opened.enter_context(closing(Ledger(schema))), run, self._worker)
             self._budget = SharedBudget(self._journal, self._worker)
             opened.callback(remove, project.folder)
             self._opened = opened.pop_all()

@@ -16,7 +16,7 @@ class Needs:
     sandbox: frozenset[str]
     models: tuple[str, ...]
     agent: str | None
-    at_home: bool  # only the driver can do it
+    driver_only: bool  # only the driver can do it
 
 
 def needs_of(state: State, job: Job) -> Needs:
@@ -25,8 +25,8 @@ def needs_of(state: State, job: Job) -> Needs:
     named = (settings.for_role(job.role, retrying=job.attempt > 1), settings.fallback) if talks else ()
     models = tuple(filter(None, named))
     agent = settings.agent_for(job.role) if talks else None
-    at_home = job.kind.at_home or any(is_local(name, settings) for name in models)
-    return Needs(frozenset(_of_sandbox(state, job) | ({"loopback"} if agent else set())), models, agent, at_home)
+    driver_only = job.kind.driver_only or any(is_local(name, settings) for name in models)
+    return Needs(frozenset(_of_sandbox(state, job) | ({"loopback"} if agent else set())), models, agent, driver_only)
 
 
 def _of_sandbox(state: State, job: Job) -> set[str]:

@@ -86,7 +86,7 @@ class Worker:
     def work(self) -> None:
         profile, queues = self._profile, Queues(self._schema)
         with catching_signals(self._interrupt), queues.listening(profile.pool, profile.slots, self._take), self._roster:
-            queues.forget(self._roster.forget_the_long_lost())
+            queues.forget(self._roster.remove_expired())
             self._tell(
                 f"{self._schema.client} is ready, on {self._schema.server}: {count(profile.slots, 'job')} at once, "
                 f"in {profile.name} with {', '.join(sorted(profile.offers))}; "

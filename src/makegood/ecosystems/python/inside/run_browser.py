@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import Browser, BrowserContext, Page
 
 from ....execution.inside.app import App
-from ....execution.inside.chromium import Profile, open_browser, photograph
+from ....execution.inside.chromium import Profile, open_browser, save_screenshot
 from ....execution.inside.task import Task
 from . import run_pytest
 
@@ -63,7 +63,7 @@ class _Fixtures:
             contexts = self._browser.contexts if self._browser else []
             pages = [page for context in contexts for page in context.pages if page.url != "about:blank"]
             if pages and not failed_before:
-                photograph(self._task, pages[-1])
+                save_screenshot(self._task, pages[-1])
 
 
 def main(task: Task) -> int:

@@ -12,15 +12,15 @@ from makegood.store.database import Schema
 from makegood.store.ledger import Ledger
 
 
-def settle(project: Project, overrides: Sequence[str]) -> None:
+def apply_database_url(project: Project, overrides: Sequence[str]) -> None:
     """Applies `database.url`. As with any setting, only a flag or an edit of makegood.toml changes it."""
     pointer = project.pointer()
     in_file = config.filed(project.folder)
-    filed, flagged = _url_in(in_file), _url_in(config.flagged(overrides))
+    filed, flag_settings = _url_in(in_file), _url_in(config.flag_settings(overrides))
     edited = filed if not pointer or filed != pointer.filed else []
-    if not (asked := flagged or edited):
+    if not (asked := flag_settings or edited):
         return
-    if not flagged:
+    if not flag_settings:
         require_consent(project.folder, in_file, [config.DATABASE_URL])
     if not (url := asked[-1]):
         if pointer:

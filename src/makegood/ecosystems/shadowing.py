@@ -14,7 +14,7 @@ _STAND_IN = re.compile(
 )
 
 
-def without_stand_ins(repo: Repo, checkout: str, check: Check, contract: Contract) -> str:
+def without_shadowing_files(repo: Repo, checkout: str, check: Check, contract: Contract) -> str:
     """Removes files that could shadow the check's own. A builder's tests and a project's suite are exempt."""
     if check.origin in ("builder", "project"):
         return checkout

@@ -20,7 +20,7 @@ sys.exit(resolve_name({target!r})())
 
 
 @dataclass(frozen=True)
-class Itself:
+class OwnPackage:
     """The project, as a Python package."""
 
     name: str
@@ -30,27 +30,29 @@ class Itself:
     version_file: str = ""  # a module that its build would write
 
 
-def write_version_file(sandbox: Sandbox, itself: Itself, tree: Path, stop: threading.Event) -> None:
+def write_version_file(sandbox: Sandbox, own_package: OwnPackage, tree: Path, stop: threading.Event) -> None:
     """Writes the file as setuptools-scm or hatch-vcs would, but in the sandbox, since its folder could be a link."""
-    if not itself.version_file or os.path.lexists(tree / itself.version_file):
+    if not own_package.version_file or os.path.lexists(tree / own_package.version_file):
         return
-    numbers = tuple(map(int, re.findall(r"\d+", itself.version)[:3]))
-    text = f"__version__ = version = {itself.version!r}\n__version_tuple__ = version_tuple = {numbers}\n"
-    sandbox.run(Command(["tee", itself.version_file], tree, 60, stdin=text.encode()), stop)
+    numbers = tuple(map(int, re.findall(r"\d+", own_package.version)[:3]))
+    text = f"__version__ = version = {own_package.version!r}\n__version_tuple__ = version_tuple = {numbers}\n"
+    sandbox.run(Command(["tee", own_package.version_file], tree, 60, stdin=text.encode()), stop)
 
 
-def stand_in(cache: Cache, itself: Itself) -> Path:
+def simulated_install(cache: Cache, own_package: OwnPackage) -> Path:
     """A cached folder that imitates the installed project: bin/ for PATH, and site/ for the import path."""
 
     def fill(folder: Path) -> None:
-        info = folder / "site" / f"{itself.name.replace('-', '_')}-{itself.version}.dist-info"
+        info = folder / "site" / f"{own_package.name.replace('-', '_')}-{own_package.version}.dist-info"
         info.mkdir(parents=True)
-        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {itself.name}\nVersion: {itself.version}\n")
-        points = "".join(f"{name} = {target}\n" for name, target in itself.scripts)
+        (info / "METADATA").write_text(
+            f"Metadata-Version: 2.1\nName: {own_package.name}\nVersion: {own_package.version}\n"
+        )
+        points = "".join(f"{name} = {target}\n" for name, target in own_package.scripts)
         (info / "entry_points.txt").write_text(f"[console_scripts]\n{points}")
         (folder / "bin").mkdir()
-        for name, target in itself.scripts:
+        for name, target in own_package.scripts:
             (folder / "bin" / name).write_text(_SCRIPT.format(target=target))
             (folder / "bin" / name).chmod(0o755)
 
-    return cache.folder(f"project-{digest(astuple(itself), _SCRIPT)}", fill)
+    return cache.folder(f"project-{digest(astuple(own_package), _SCRIPT)}", fill)
