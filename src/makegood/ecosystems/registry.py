@@ -27,6 +27,7 @@ _TEST_RUNNERS = (
     "python.pytest_runner",
     "python.browser",
     "javascript.node_test",
+    "javascript.mocha",
     "go.go_test",
     "rust.cargo_test",
     "junit",

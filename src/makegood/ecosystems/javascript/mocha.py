@@ -1,0 +1,118 @@
+"""The project's own Mocha. In an existing project it runs through `npm test`, and so with that script's options."""
+
+import json
+import re
+import shlex
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from makegood.core.checks import Check, Contract
+from makegood.ecosystems.any_command import AnyCommand
+from makegood.ecosystems.files import Files
+from makegood.ecosystems.javascript.ecosystem import test_script
+from makegood.ecosystems.javascript.manifests import as_json, read_package_json
+from makegood.ecosystems.shadowing import without_shadowing_files
+from makegood.ecosystems.test_runner import NotRun, RunnerReport, Sample, TestRunner, Tests
+from makegood.execution.report import ReportEntry, only, read_report
+from makegood.execution.workspace import CheckResult, CheckWorkspace
+from makegood.git import Repo
+
+# One command with no shell syntax but quotes and globs, so that options added at its end reach Mocha.
+_WORD = r"""(?:[^\s'"\\;&|<>()$`#]|'[^']*'|"[^"\\$`]*")+"""
+_SCRIPT = re.compile(rf"(cross-env +)?(\w+={_WORD} +)*((\./)?node_modules/\.bin/)?mocha( +(?!--( |$)){_WORD})*")
+_PROGRAM = "node_modules/.bin/mocha"
+_FRAME = re.compile(r"^\s+at .*(\bnode:|node_modules/).*\n?", re.MULTILINE)
+_REPORTER = Path(__file__).resolve().with_name("inside") / "mocha_reporter.cjs"
+_REPORT = "mocha.jsonl"
+_MANIFEST = '{"scripts": {"test": "mocha"}, "devDependencies": {"mocha": "11"}}'
+_SAMPLE = """\
+const assert = require("node:assert");
+it("passes", () => assert.equal(1, 1));
+it("fails", () => assert.equal(1, 2));
+"""
+
+
+class Mocha(TestRunner):
+    """It `takes` no file: only Mocha knows which files its settings name, so a suite runs whole."""
+
+    name = "mocha"
+    ecosystem = "node"
+    needs = ("node",)
+    prompt = "a Mocha test file, if the project declares `mocha`"
+    suite_prompt = "A `mocha` check has the project's options, but loads no other file of its `spec`: import helpers."
+    if_no_test = "Call it(title, function)."
+    # A suite runs with the work's settings: a test that they drop is missed by its name.
+    configuration = reviewed_files = r"^(\.mocharc\.\w+|test/mocha\.opts|\.npmrc)$"
+    runs_scripts = True
+    sample = Sample({"package.json": _MANIFEST, "test/it.test.js": _SAMPLE}, path="test/it.test.js")
+
+    def detect(self, project: Files) -> str | None:
+        declared = any(each.name == "mocha" for each in read_package_json(project).requirements)
+        return "npm test" if declared and _is_plain(project) else None
+
+    def command(self, path: str) -> str:
+        return f"npx mocha {shlex.quote(path)}"
+
+    def guard(self, repo: Repo, checkout: str, check: Check, contract: Contract) -> str:
+        if check.origin in ("builder", "project"):
+            return checkout
+        checkout = super().guard(repo, without_shadowing_files(repo, checkout, check, contract), check, contract)
+        return _with_settings(repo, checkout, contract.commit) if check.native else checkout
+
+    def run(self, workspace: CheckWorkspace, tests: Tests) -> RunnerReport:
+        check_run = tests.check_run
+        by_script = check_run.check.native and _is_plain(Files.of(workspace.tree))
+        if tests.is_suite and not by_script:  # the work changed the script
+            return AnyCommand().run(workspace, tests)
+        if not (tests.is_suite or (workspace.tree / _PROGRAM).exists()):
+            reason = "Mocha is not among the project's packages: add it."
+            raise NotRun(CheckResult(tests.command, reason, broken=not check_run.proven))
+        argv = [*(["npm", "test", "--"] if by_script else [_PROGRAM]), "--reporter", str(_REPORTER)]
+        env = {"MAKEGOOD_REPORT": str(workspace.reports / _REPORT), "MAKEGOOD_OWN": json.dumps(tests.own)}
+        if not tests.is_suite:
+            argv += [f"./{tests.own[0]}", "--recursive", "--no-parallel", "--exit"]
+            env["MAKEGOOD_TEST"] = tests.own[0]
+        if not check_run.check.native:
+            argv += ["--no-config", "--no-package"]
+            env["NODE_PATH"] = "."
+        result = workspace.result(tests.command, workspace.execute(argv, env))
+        entries = read_report(workspace, _REPORT)
+        result = replace(result, output=_FRAME.sub("", result.output))
+        return RunnerReport(result, _as_ended(result, entries) if tests.is_suite else entries)
+
+
+def _is_plain(project: Files) -> bool:
+    """Whether `npm test` ends with one Mocha. A `posttest` might read what the project's own reporter wrote."""
+    return bool(_SCRIPT.fullmatch(test_script(project) or "")) and '"posttest"' not in project.text("package.json")
+
+
+def _with_settings(repo: Repo, checkout: str, source: str) -> str:
+    """package.json also lists the packages, so only what it says of the tests is taken from `source`."""
+    text, earlier = (Files.at(repo, commit).text("package.json") for commit in (checkout, source))
+    with suppress(ValueError, TypeError, AttributeError, RecursionError):
+        new, old = json.loads(text), json.loads(earlier)
+        scripts = new.setdefault("scripts", {}), old.get("scripts", {})
+        for key, ours, theirs in [("mocha", new, old), *((key, *scripts) for key in ("pretest", "test", "posttest"))]:
+            if key in theirs:
+                ours[key] = theirs[key]
+            else:
+                ours.pop(key, None)
+        if new != json.loads(text):
+            return repo.with_files(checkout, {"package.json": as_json(new, like=text).encode()})
+    return checkout
+
+
+def _as_ended(result: CheckResult, entries: list[ReportEntry]) -> list[ReportEntry]:
+    """In a suite, an early or bad exit is one failure, and the tests before it still count."""
+    if result.cut_short or not entries:
+        return entries
+    settled = {entry.name for entry in entries if entry.event != "found"}
+    left = [] if only(entries, "end") else [entry.name for entry in entries if entry.name not in settled]
+    if left or (result.exit_code and not only(entries, "failed")):
+        name = left[0] if left else result.command
+        entries = [*entries, ReportEntry(event="failed", name=name, summary=f"it exited with {result.exit_code}")]
+    return [*entries, ReportEntry(event="end")]
+
+
+TEST_RUNNER = Mocha()

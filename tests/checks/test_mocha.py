@@ -1,0 +1,141 @@
+import json
+
+import pytest
+
+from makegood.checks import Checker
+from makegood.core.checks import Baseline, Check, Contract
+from makegood.core.settings import ProjectSettings
+from makegood.ecosystems import registry
+from makegood.ecosystems.dependencies import Dependencies
+from makegood.ecosystems.files import Files
+
+PATH = "test/a.js"
+SUITE = Check(kind="suite", origin="project", runner="mocha", command="npm test", native=True)
+TESTS = """\
+const lib = require("../lib");
+let tries = 0;
+describe("d", () => {
+  it("twin", function () { this.retries(1); if (!tries++) throw Error("once"); });
+  it("twin", () => lib.f());
+  it("last", () => {});
+});
+"""
+IDS = (f"{PATH}::d > twin", f"{PATH}::d > twin #2", f"{PATH}::d > last")
+
+
+def manifest(script="mocha", scripts=None, **more):
+    scripts = {"test": script, **(scripts or {})}
+    return {"package.json": json.dumps({"scripts": scripts, "devDependencies": {"mocha": "11"}, **more})}
+
+
+FILES = manifest() | {PATH: TESTS, "lib.js": "exports.f = () => {};"}
+
+
+@pytest.fixture
+def mocha(project, tmp_path_factory):
+    """A project that may fetch Mocha."""
+    if project.sandbox.lacks(["node", "npm"]):
+        pytest.skip("this sandbox has no npm")
+    files, folder = Files.at(project.repo, project.commit(FILES)), tmp_path_factory.getbasetemp() / "mocha"
+    dependencies = Dependencies(project.sandbox, ProjectSettings(), files, lambda: False, folder, project.stop)
+    project.checker = Checker(project.repo, dependencies, project.folder / "scratch é", project.keep, 120, project.stop)
+    return project
+
+
+def surveyed(project, files):
+    """The suite's first record, and a function that runs it again on some work."""
+    base = project.commit(FILES | files)
+
+    def run(work, expected=(), failing=()):
+        contract = Contract(commit=base, skeleton=base, checks=(), baseline=Baseline(commit=base, failing=failing))
+        return project.checker.run(SUITE, project.commit(work, base), contract, expected=expected, retry=False)
+
+    first = run({})
+    assert not first.broken, project.output(first)
+    return first, lambda work: run(work, first.tests, first.failing)
+
+
+@pytest.mark.parametrize(
+    ("files", "runner"),
+    [
+        (manifest("mocha -R dot 'test/**/*.@(js|ts)'"), "mocha"),
+        (manifest("NODE_ENV=test ./node_modules/.bin/mocha test/*.js"), "mocha"),
+        (manifest("mocha && eslint ."), "command"),
+        (manifest("mocha $(find test -name '*.js')"), "command"),
+        (manifest("mocha -- test"), "command"),
+        (manifest("mocha # all"), "command"),
+        (manifest("nyc mocha"), "command"),
+        (manifest("mocha-webpack"), "command"),
+        (manifest(scripts={"posttest": "eslint ."}), "command"),
+        (manifest(devDependencies={}), "command"),
+    ],
+)
+def test_any_script_but_one_mocha_command_is_left_as_it_is(files, runner):
+    found = registry.detect_suites(Files((), lambda name: None).edited(files))
+    assert [(each.name, command) for each, command in found] == [(runner, "npm test")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "files",
+    [
+        manifest("mocha -R dot 'test/**/a.js'") | {"test/b.js": "throw 1"},
+        {".mocharc.yml": f"spec: {PATH}\nreporter: tap\nparallel: true\njobs: 2", "test/b.js": "throw 1"},
+        manifest(scripts={"pretest": "cp source.js lib.js"}) | {"lib.js": "", "source.js": FILES["lib.js"]},
+        {"test/b.js": "after(() => process.exit(0))"},
+    ],
+)
+def test_a_suite_runs_as_its_script_and_settings_say(mocha, files):
+    first, _ = surveyed(mocha, files)
+    assert (first.passed, first.tests) == (True, IDS)
+
+
+@pytest.mark.slow
+def test_a_suite_excuses_an_old_hook_and_notices_new_harm(mocha):
+    old = (
+        "describe('e', () => { it('later'); describe('f', () => { before(() => { throw 1; }); it('g', () => {}); }); })"
+    )
+    first, after = surveyed(mocha, {"test/b.js": old})
+    assert (first.tests, first.failing) == (IDS, ('test/b.js::e > f > "before all" hook',))
+    assert after({"test/new.js": "it('is no part of it', () => { throw 1; })"}).passed
+    assert after({"lib.js": "exports.f = () => process.exit(0)"}).failing == (IDS[1],)
+    assert after({".mocharc.json": '{"grep": "twin"}'}).lost == (IDS[2],)
+    assert not after({"lib.js": "("}).passed
+    assert not after({"lib.js": "process.exit(0)"}).passed
+    assert set(after(manifest("true")).lost) == set(IDS)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("files", "broken", "said"),
+    [
+        ({"lib.js": "exports.f = () => process.exit(0)"}, False, f"exited with 0 in {IDS[1]}"),
+        ({"lib.js": "("}, False, "SyntaxError"),
+        ({PATH: TESTS + "after(() => { throw Error('no'); })"}, False, '"after all" hook: Error: no'),
+        ({PATH: TESTS + "it('later')"}, True, "A skipped test"),
+        ({PATH: TESTS + "it.only('one', () => {})"}, True, "left it out"),
+        ({PATH: "it('a', () => unknown())"}, True, "Mend the check itself"),
+        ({PATH: "it(;"}, True, "Mend the check itself"),
+        ({PATH: "require('chai')"}, True, "chai"),
+        (manifest(type="module") | {PATH: "it(;"}, True, "Mend the check itself"),
+        (manifest(type="module") | {PATH: "import '../lib.js'", "lib.js": "("}, False, "SyntaxError"),
+        ({"package.json": "{}"}, True, "Mocha is not among"),
+    ],
+)
+def test_a_check_is_broken_only_by_its_own_fault(mocha, files, broken, said):
+    record = mocha.run(FILES | files, kind="mocha", path=PATH, frozen=(PATH,))
+    assert (record.passed, record.broken) == (False, broken), mocha.output(record)
+    assert said in record.reason
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("native", [False, True])
+def test_a_check_runs_alone_and_without_the_settings_of_the_work(mocha, native):
+    files = FILES | {"test/b.js": "throw 1"}
+    if native:
+        files |= manifest("mocha --require ./one.js") | {"lib.js": "exports.f = () => one + two"}
+        files |= {".mocharc.json": '{"spec": "test/*.js", "file": "two.js", "parallel": false}'}
+        files |= {"one.js": "global.one = 1", "two.js": "global.two = 2"}
+    work = manifest("exit 1", mocha={"grep": "twin"}) | {".mocharc.js": "throw 1"}
+    record = mocha.run(files, work, kind="mocha", path=PATH, frozen=(PATH,), native=native)
+    assert (record.passed, record.tests) == (True, IDS), mocha.output(record)
