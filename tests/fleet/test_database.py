@@ -3,6 +3,7 @@
 import json
 import stat
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import story
@@ -14,6 +15,7 @@ from makegood.runtime.doctor import examine
 from makegood.runtime.project import Project
 from makegood.runtime.runs import Options
 from makegood.store.database import Schema
+from makegood.store.postgres import create as create_schema
 from makegood.store.roster import Roster
 
 
@@ -121,3 +123,16 @@ def test_a_server_that_stays_away_stops_the_run_with_that_reason(run, fleet, clu
     assert "Traceback" not in ended.stderr + asked.stderr + worker.said
     run.assert_completed(run.resume())
     assert fleet.takers("builder/convert") == [worker.id] * 2
+
+
+def test_many_processes_may_create_one_schema_at_once(database):
+    for number in range(10):
+        schema, together = Schema(database, f"s{number}"), threading.Barrier(6)
+
+        def create(_, schema=schema, together=together):
+            together.wait()
+            create_schema(schema, "CREATE TABLE IF NOT EXISTS t (n int)")
+
+        with ThreadPoolExecutor(6) as pool:
+            list(pool.map(create, range(6)))
+    assert ask(database, "SELECT count(*) FROM pg_tables WHERE tablename = 't'") == [(10,)]

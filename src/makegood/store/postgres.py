@@ -51,7 +51,8 @@ def create(schema: Schema, *statements: str) -> None:
     def create(connection: sa.Connection) -> None:
         if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar()) not in ("UTF8", "SQL_ASCII"):
             raise UsageError(f"{schema.server} is encoded in {encoding}. Make one that is not: createdb -E UTF8 NAME")
-        if not connection.scalar(sa.select(sa.func.current_schema())):
+        # Not current_schema(), whose cached answer may be from before the wait for the lock.
+        if not sa.inspect(connection).has_schema(schema.name):
             connection.execute(sa.schema.CreateSchema(schema.name))
         for statement in statements:
             connection.exec_driver_sql(statement)
