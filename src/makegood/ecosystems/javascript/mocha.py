@@ -7,13 +7,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from makegood.core.checks import Check, Contract
+from makegood.core.checks import Check, Contract, is_under
 from makegood.ecosystems.any_command import AnyCommand
 from makegood.ecosystems.files import Files
 from makegood.ecosystems.javascript.ecosystem import test_script
 from makegood.ecosystems.javascript.manifests import as_json, read_package_json
 from makegood.ecosystems.shadowing import without_shadowing_files
 from makegood.ecosystems.test_runner import NotRun, RunnerReport, Sample, TestRunner, Tests
+from makegood.execution.inside.task import Fault
 from makegood.execution.report import ReportEntry, only, read_report
 from makegood.execution.workspace import CheckResult, CheckWorkspace
 from makegood.git import Repo
@@ -23,6 +24,9 @@ _WORD = r"""(?:[^\s'"\\;&|<>()$`#]|'[^']*'|"[^"\\$`]*")+"""
 _SCRIPT = re.compile(rf"(cross-env +)?(\w+={_WORD} +)*((\./)?node_modules/\.bin/)?mocha( +(?!--( |$)){_WORD})*")
 _PROGRAM = "node_modules/.bin/mocha"
 _FRAME = re.compile(r"^\s+at .*(\bnode:|node_modules/).*\n?", re.MULTILINE)
+_ERROR = re.compile(r"\b\w*Error\b.*: .*")
+_IMPORTER = re.compile(r".*Cannot find (?:module|package) .*?(?: imported from |\nRequire stack:\n- )(?:\./)?(.*)")
+_UNDEFINED_IN = re.compile(r"ReferenceError: .*\n\s+at (?:.*? \()?(?:\./)?(.*?):\d+:\d+")
 _REPORTER = Path(__file__).resolve().with_name("inside") / "mocha_reporter.cjs"
 _REPORT = "mocha.jsonl"
 _MANIFEST = '{"scripts": {"test": "mocha"}, "devDependencies": {"mocha": "11"}}'
@@ -71,13 +75,18 @@ class Mocha(TestRunner):
         argv = [*(["npm", "test", "--"] if by_script else [_PROGRAM]), "--reporter", str(_REPORTER)]
         env = {"MAKEGOOD_REPORT": str(workspace.reports / _REPORT), "MAKEGOOD_OWN": json.dumps(tests.own)}
         if not tests.is_suite:
-            argv += [f"./{tests.own[0]}", "--recursive", "--no-parallel", "--exit"]
+            # Mocha adds the project's `spec` to the path that it is given, so every other file is ignored.
+            others = "!{,./}" + re.sub(r"[^\w./-]", "?", tests.own[0]) + "{,/**}"
+            argv += [f"./{tests.own[0]}", "--ignore", others, "--recursive", "--no-parallel", "--exit"]
             env["MAKEGOOD_TEST"] = tests.own[0]
         if not check_run.check.native:
             argv += ["--no-config", "--no-package"]
             env["NODE_PATH"] = "."
         result = workspace.result(tests.command, workspace.execute(argv, env))
         entries = read_report(workspace, _REPORT)
+        if not (entries or tests.is_suite) and (error := _ERROR.search(result.output)):
+            fault = _fault_in_loading(workspace, tests, result.output[error.start() :])
+            entries = [ReportEntry(event="failed", name=tests.own[0], summary=error[0], fault=fault)]
         result = replace(result, output=_FRAME.sub("", result.output))
         return RunnerReport(result, _as_ended(result, entries) if tests.is_suite else entries)
 
@@ -85,6 +94,18 @@ class Mocha(TestRunner):
 def _is_plain(project: Files) -> bool:
     """Whether `npm test` ends with one Mocha. A `posttest` might read what the project's own reporter wrote."""
     return bool(_SCRIPT.fullmatch(test_script(project) or "")) and '"posttest"' not in project.text("package.json")
+
+
+def _fault_in_loading(workspace: CheckWorkspace, tests: Tests, error: str) -> Fault | None:
+    """Mocha only prints why a file did not load, and blames the test file for a syntax error in what it imports."""
+    if (importer := _IMPORTER.match(error)) and is_under(importer[1], tests.own):
+        return "absent"
+    if (place := _UNDEFINED_IN.match(error)) and is_under(place[1], tests.own):
+        return "wrong"
+    own = (path for path in workspace.files() if is_under(path, tests.own[:1]) and path.endswith("js"))
+    if error.startswith("SyntaxError") and any(workspace.execute(["node", "--check", f"./{p}"]).exit_code for p in own):
+        return "wrong"
+    return None
 
 
 def _with_settings(repo: Repo, checkout: str, source: str) -> str:

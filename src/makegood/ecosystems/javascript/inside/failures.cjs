@@ -44,4 +44,4 @@ function failure(error) {
   };
 }
 
-module.exports = { failure, isOwn };
+module.exports = { failure };

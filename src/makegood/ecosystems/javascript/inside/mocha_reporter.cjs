@@ -1,9 +1,7 @@
 // Mocha's reporter, which it loads before the test files. It writes the report that task.py describes.
 "use strict";
-const { spawnSync } = require("node:child_process");
 const { openSync, writeSync } = require("node:fs");
-const { resolve } = require("node:path");
-const { failure, isOwn } = require("./failures.cjs");
+const { failure } = require("./failures.cjs");
 
 const { MAKEGOOD_REPORT: file, MAKEGOOD_TEST: checkPath } = process.env;
 for (const name of ["MAKEGOOD_REPORT", "MAKEGOOD_TEST", "MAKEGOOD_OWN"]) delete process.env[name];
@@ -14,33 +12,6 @@ const lines = [];
 const report = (event, name = "", more = {}) => lines.push(JSON.stringify({ event, name, ...more }) + "\n");
 const flush = () => lines.length && writeSync(descriptor, lines.splice(0).join(""));
 process.on("exit", flush);
-
-function notLoaded(error) {
-  // For an ES module's syntax error Mocha names the test file, even if the error is in what that imports.
-  const named = /^SyntaxError\[ @(?:file:\/\/)?(.*?) \]/.exec(error?.stack)?.[1];
-  const path = named && decodeURIComponent(named);
-  const wrong = isOwn(path) && spawnSync(process.execPath, ["--check", path]).status;
-  report("failed", checkPath, { ...failure(error), ...(wrong && { fault: "wrong" }) });
-  throw error;
-}
-
-// Mocha adds the project's `spec` to the check's path, and tells no reporter of a file that does not load.
-if (checkPath) {
-  const loaded = require(require.resolve("mocha", { paths: ["."] }));
-  const { prototype } = loaded.default ?? loaded;
-  const method = prototype.loadFilesAsync ? "loadFilesAsync" : "loadFiles";
-  const load = prototype[method];
-  prototype[method] = function (...rest) {
-    prototype[method] = load; // a test may run a Mocha of its own
-    const wanted = [checkPath, ...(this.options.file ?? [])].map((path) => resolve(path) + "/");
-    this.files = this.files.filter((path) => wanted.some((start) => `${path}/`.startsWith(start)));
-    try {
-      return load.apply(this, rest)?.catch(notLoaded);
-    } catch (error) {
-      notLoaded(error);
-    }
-  };
-}
 
 function titleOf(test) {
   const title = (test.titlePath?.() ?? [test.fullTitle()]).join(" > ");
