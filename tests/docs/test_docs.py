@@ -21,6 +21,16 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@each_page
+def test_links_to_a_heading_find_it(page):
+    def anchors(name):
+        headings = re.findall(r"^#+ (.*)", (page.parent / name if name else page).read_text(), re.MULTILINE)
+        return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+    links = re.findall(r"\]\(([\w./-]*)#([^)]+)\)", page.read_text())
+    assert [link for link in links if link[1] not in anchors(link[0])] == []
+
+
 def test_every_stop_is_explained():
     text = (ROOT / "docs" / "loop.md").read_text()
     assert [mechanism for mechanism in get_args(Mechanism) if f"`{mechanism}`" not in text] == []
