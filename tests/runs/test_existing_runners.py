@@ -86,6 +86,7 @@ def test_a_suite_that_never_began_is_not_taken_for_a_baseline(sandbox, tmp_path,
 
 def test_a_test_that_skips_itself_has_not_failed(sandbox, tmp_path):
     tests = "import pytest\ndef test_a():\n    pytest.skip('Not here.')\ndef test_b():\n    assert False\n"
+    tests += "def test_c():\n    pass\n"
     assert surveyed(sandbox, tmp_path, {"test_a.py": tests})[0].baseline.failing == ("test_a.py::test_b",)
 
 

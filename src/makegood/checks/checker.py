@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from makegood.checks import apps, commands, pipeline
+from makegood.checks.lint import run_linter
 from makegood.core.checks import Check, Contract, Record
 from makegood.core.text import clip, one_line, printable
 from makegood.ecosystems import registry
@@ -25,6 +26,7 @@ _LOOK_SECONDS = 120
 _OWN_KINDS: dict[str, Callable[[CheckWorkspace, CheckRun], CheckResult]] = {
     "example": commands.run_example,
     "command": commands.run_command,
+    "lint": run_linter,
     "readme": commands.find_readme,
     "start": apps.run_start,
 }
@@ -137,4 +139,5 @@ class Checker:
             seconds=round(seconds, 3),
             failing=result.failing,
             lost=result.lost,
+            skipped=result.skipped,
         )

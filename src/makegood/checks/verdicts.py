@@ -62,6 +62,7 @@ def suite_verdict(report: RunnerReport, check_run: CheckRun) -> CheckResult:
         result,
         tests=passed,
         failing=tuple(dict.fromkeys(entry.name for entry in new)),
+        skipped=len({entry.name for entry in only(entries, "skipped")}),
         lost=_lost(check_run.expected - names.keys(), passed, entries),
         output=_describe([*only(entries, "passed"), *new], [*passed, *names], result.output),
     )

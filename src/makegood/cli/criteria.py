@@ -6,6 +6,7 @@ from makegood.cli.screen import Screen
 from makegood.core.text import count, one_line
 from makegood.sandbox.backends import confines
 from makegood.views.evidence import CriterionEvidence, Evidence, RecordView
+from makegood.views.protection import Protection
 
 _RULINGS = {
     "amended": "the check was amended",
@@ -26,11 +27,18 @@ def show_evidence(screen: Screen, evidence: Evidence) -> None:
         _show_record(screen, record, evidence.commit, 2)
     screen.bullets("Existing tests that were changed, with a reviewer's approval", _first(evidence.test_changes))
     screen.bullets("Failing before this run began", _first(evidence.failed_before))
+    show_protection(screen, evidence.protection)
     screen.bullets("Not verified", evidence.not_verified, "bold yellow")
     screen.bullets("Open findings", evidence.open_findings, "bold yellow")
     screen.bullets("Reviewers' remarks, not verified", _first(evidence.remarks))
     if not confines(evidence.sandbox):
         screen.heading("The checks ran unconfined.", "yellow")
+
+
+def show_protection(screen: Screen, protection: Protection | None) -> None:
+    if protection:
+        screen.bullets("Guarded by the project's own tests and linters", protection.by)
+        screen.bullets("Not guarded", protection.gaps, "bold yellow")
 
 
 def _first(lines: tuple[str, ...], most: int = 10) -> list[str]:

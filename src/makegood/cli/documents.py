@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from makegood.cli.criteria import show_protection
 from makegood.cli.screen import Part, Screen
 from makegood.core.events import Equipped
 from makegood.core.job_kinds import MODEL_ROLES
@@ -111,6 +112,7 @@ def show_charter(screen: Screen, charter: CharterView, settings: Settings, equip
     for saying in charter.answers:
         screen.say((saying.about, "dim"), indent=2)
         screen.say(saying.text, indent=4)
+    show_protection(screen, charter.protection)
     screen.bullets("Assumed", [*charter.assumptions, charter.packages])
     screen.bullets("Built, but not verified", charter.not_verified)
     # The guess is fitted to large models with tools, and would be many times too high for the rest.

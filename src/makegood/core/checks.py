@@ -13,7 +13,7 @@ Origin = Literal["architect", "operator", "builder", "system", "project"]
 
 class Check(Value):
     # The name of a test runner; or `example`, `operator`, the operator's own `command`, the system's `start` or
-    # `readme`, or `suite` for an existing project's own tests.
+    # `readme`; or `suite` or `lint`, for an existing project's own tests and linters.
     kind: str
     origin: Origin
     criterion: str | None = None
@@ -29,6 +29,7 @@ class Check(Value):
     native: bool = False  # it runs with the project's own test settings and plugins
     runner: str | None = None  # a suite's test runner; or the project's runner, used in place of this kind's
     only: tuple[str, ...] = ()  # for a suite: run just these files
+    excused: tuple[str, ...] = ()  # for `lint`: the files that it found fault with before the run
     seconds: float = 0  # its own time limit, where bounds.check_seconds is too short
 
     @cached_property
@@ -61,10 +62,16 @@ class Record(Value):
     screenshot: str | None = None  # hash of a PNG blob
     seconds: float = 0
     # The rest is for a suite, whose `tests` are those that passed.
-    failing: tuple[str, ...] = ()  # failures that the baseline does not have
+    failing: tuple[str, ...] = ()  # failures that the baseline does not have. For `lint`, the files at fault
+    skipped: int = 0
     lost: tuple[str, ...] = ()  # passed at the baseline; now gone or skipped
     edited: tuple[str, ...] = ()  # the existing test files that the work changes
     outdated: tuple[str, ...] = ()  # tests whose versions from before that change fail on the work
+
+    @property
+    def named_tests(self) -> tuple[str, ...]:
+        """A suite that reports on no test may count its whole command as one."""
+        return tuple(name for name in self.tests if name != self.check.command)
 
     @property
     def failure(self) -> str:

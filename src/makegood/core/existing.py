@@ -33,12 +33,21 @@ class BaseProject(Value):
     included: str | None = None  # a commit with its checkout's submodule and Git LFS files
 
 
+class ProjectLinter(Value):
+    check: Check
+    seconds: float  # on the base
+    checks_types: bool = False
+
+
 class Survey(Value):
     baseline: Baseline
     suites: tuple[Record, ...] = ()  # the project's own tests, as they ran on the base
     conventions: tuple[str, ...] = ()  # files that say how work is done here
     test_folder: str | None = None
     sample_test: str | None = None
+    linters: tuple[ProjectLinter, ...] = ()  # those that ran on the base
+    gaps: tuple[str, ...] = ()  # a sentence for each reason why some of the project's tests guard nothing
+    linter_gaps: tuple[str, ...] = ()  # and for each linter that cannot be used
 
     @property
     def checks(self) -> list[Check]:

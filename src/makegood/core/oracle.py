@@ -89,6 +89,13 @@ def quick_suites(state: State) -> list[Check]:
     return [record.check for record in records if record.seconds <= state.terms.settings.project.slow_seconds]
 
 
+def linters(state: State, *, quick: bool = False) -> list[Check]:
+    """An existing project's own linters. A unit's gate runs only the quick ones."""
+    project = state.terms.settings.project
+    found = state.survey.linters if state.survey and project.lint else ()
+    return [each.check for each in found if not quick or each.seconds <= project.slow_seconds]
+
+
 def start_check(state: State) -> Check | None:
     if not (state.contract and state.contract.start):
         return None
@@ -98,7 +105,8 @@ def start_check(state: State) -> Check | None:
 def final_checks(state: State) -> list[Check]:
     """All that must pass on a clean checkout of the delivered commit."""
     system = [check for check in (start_check(state), README if state.policy.readme else None) if check]
-    return _unique([*usable(state, all_checks(state)), *stay_green(state), *suites(state), *usable(state, system)])
+    theirs = [*suites(state), *linters(state)]
+    return _unique([*usable(state, all_checks(state)), *stay_green(state), *theirs, *usable(state, system)])
 
 
 def gate_checks(state: State, address: str) -> list[Check]:
@@ -108,6 +116,7 @@ def gate_checks(state: State, address: str) -> list[Check]:
         checks = [*own, *final_checks(state)]
     else:
         checks = [*usable(state, checks_of(state, owned(state, address))), *own, *stay_green(state), *suites(state)]
+        checks += linters(state, quick=True)
     replaced = restated(state, address)
     return _unique([check for check in checks if check.id not in replaced])
 

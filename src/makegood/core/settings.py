@@ -105,11 +105,16 @@ class ProjectSettings(Value):
         default=None,
         description="The command that runs an existing project's tests, or `none`. Unset (`null`), it is detected.",
     )
+    lint: bool = Field(
+        default=True, description="Hold the work to an existing project's linters, formatters and type checkers."
+    )
     skip_filters: tuple[str, ...] = Field(
         default=(), description="Git filters, such as `nbstripout`, whose paths may be written although they never run."
     )
     slow_seconds: Annotated[float, Field(ge=0)] = Field(
-        default=60, description="If those tests take longer, a unit's gate runs only the files that its change affects."
+        default=60,
+        description="If the tests take longer, a unit's gate runs only the files that its change affects. "
+        "A slower linter runs only at the end.",
     )
 
 

@@ -1,11 +1,12 @@
 """Describes a language's projects, apart from their package managers and test runners."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from makegood.ecosystems.files import Files
+from makegood.ecosystems.linter import Linter
 from makegood.execution.cache import Cache
 from makegood.execution.environment import Additions
 from makegood.git.conventions import ResolveConflict
@@ -27,11 +28,11 @@ class Ecosystem:
     stale: str = ""  # pattern: committed files that a check must not see
     script_files: Mapping[str, str] = field(default_factory=dict)  # maps a program to the file whose scripts it runs
     prompt: str = ""  # told to the architect when checks follow the project's conventions
-    resolve_conflict: ResolveConflict | None = (
-        None  # resolves a merge conflict in a file that it knows, or returns None
-    )
+    resolve_conflict: ResolveConflict | None = None  # for a merge conflict in a file that it knows
     # Returns the command for the project's tests. It is used if none of this ecosystem's runners detects them.
     test_command: Callable[[Files], str | None] = lambda project: None
+    # Returns the linters, formatter checks and type checkers that the project uses.
+    linters: Callable[[Files], Iterable[Linter]] = lambda project: ()
     # Returns environment variables for commands on a checkout that follows the project's conventions.
     variables: Callable[[Path], Mapping[str, str]] = lambda tree: {}
     # Returns what this ecosystem adds to the environment of every command on a checkout.

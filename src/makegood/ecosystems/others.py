@@ -2,6 +2,7 @@
 
 from makegood.sandbox.needs import Language
 
+OTHER_TESTS = r"(Tests?|Spec|_test|_spec)\.(java|kt|scala|cs|rb|php|swift|exs|c|cc|cpp)$"
 _XCODE = "xcode-select --install"
 OTHER_LANGUAGES = (
     Language(

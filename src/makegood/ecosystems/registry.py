@@ -1,7 +1,7 @@
 """Lists every ecosystem, package manager and test runner, and has the look-ups that span them."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,8 @@ from makegood.core.checks import Check
 from makegood.core.settings import SandboxSettings
 from makegood.ecosystems.ecosystem import Ecosystem
 from makegood.ecosystems.files import Files
-from makegood.ecosystems.others import OTHER_LANGUAGES
+from makegood.ecosystems.linter import Linter
+from makegood.ecosystems.others import OTHER_LANGUAGES, OTHER_TESTS
 from makegood.ecosystems.package_manager import PackageManager
 from makegood.ecosystems.test_runner import TestRunner
 from makegood.git.conventions import FileConventions
@@ -87,6 +88,16 @@ def detect_suites(project: Files) -> Iterator[tuple[TestRunner, str]]:
             yield found
         elif command := ecosystem.test_command(project):
             yield TEST_RUNNERS["command"], command
+
+
+def detect_linters(project: Files) -> list[Linter]:
+    return [linter for ecosystem in ECOSYSTEMS for linter in ecosystem.linters(project)]
+
+
+def tests_by_language(paths: Collection[str]) -> dict[str, list[str]]:
+    """The files that look like tests. Those of a language that has no ecosystem are under the empty name."""
+    patterns = {each.language.name: each.tests for each in ECOSYSTEMS if each.tests} | {"": OTHER_TESTS}
+    return {name: [path for path in paths if re.search(pattern, path)] for name, pattern in patterns.items()}
 
 
 def project_variables(tree: Path) -> dict[str, str]:

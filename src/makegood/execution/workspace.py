@@ -49,6 +49,7 @@ class CheckResult:
     screenshot: bytes | None = None
     failing: tuple[str, ...] = ()
     lost: tuple[str, ...] = ()
+    skipped: int = 0
 
     def failed(self, reason: str, *, broken: bool = False) -> "CheckResult":
         """This result, marked as failed. If it has already failed, the first reason is kept."""

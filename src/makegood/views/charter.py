@@ -2,6 +2,7 @@
 
 from makegood.core.state import State
 from makegood.core.value import Value
+from makegood.views.protection import Protection, protection_of
 
 # The cost estimate uses only these figures and the number of criteria.
 TOKENS_A_CRITERION = 30_000
@@ -44,6 +45,7 @@ class CharterView(Value):
     rough_cost: RoughCost
     kept: tuple[Saying, ...] = ()  # earlier runs' criteria that still bind, by id
     retired: tuple[Saying, ...] = ()  # earlier runs' criteria that approval retires
+    protection: Protection | None = None
 
 
 def charter_of(state: State) -> CharterView:
@@ -67,6 +69,7 @@ def charter_of(state: State) -> CharterView:
         rough_cost=rough_cost(len(new)),
         kept=tuple(Saying(about=c.id, text=c.text) for c in state.memory.criteria if c.id not in ending),
         retired=tuple(Saying(about=c.id, text=c.text) for c in state.memory.criteria if c.id in ending),
+        protection=protection_of(state),
     )
 
 

@@ -9,6 +9,7 @@ from makegood.core.plan import ROOT
 from makegood.core.stages import Stage
 from makegood.core.state import State
 from makegood.core.value import Value
+from makegood.views.protection import Protection, protection_of
 
 
 class RecordView(Value):
@@ -70,6 +71,7 @@ class Evidence(Value):
     failed_before: tuple[str, ...] = ()  # an existing project's tests that failed before any work
     test_changes: tuple[str, ...] = ()  # changes to that project's tests, each approved by a reviewer
     remarks: tuple[str, ...] = ()  # what reviewers found in work that they approved; nobody acts on these
+    protection: Protection | None = None
 
 
 def evidence_of(state: State) -> Evidence:
@@ -86,6 +88,7 @@ def evidence_of(state: State) -> Evidence:
         failed_before=state.survey.baseline.failing if state.survey else (),
         test_changes=tuple(dict.fromkeys(change for record in state.test_edits for change in _test_changes(record))),
         remarks=tuple(f"{'integration' if about == ROOT else about}: {remark}" for about, remark in state.remarks),
+        protection=protection_of(state),
     )
 
 

@@ -30,6 +30,10 @@ def pull_request_of(state: State, warnings: Sequence[str] = ()) -> str:
         _section("Also checked", [*others, *([f"Earlier criteria, still met: {', '.join(kept)}"] if kept else [])]),
         _section("Existing tests that were changed", evidence.test_changes),
         _section("Tests that were failing before this change", _by_file(evidence.failed_before)),
+        _section(
+            "What the project's own tests and linters did not guard",
+            evidence.protection.gaps if evidence.protection else (),
+        ),
         _section("Assumed", state.charter.assumptions),
         _section("Not verified", evidence.not_verified),
         _section("Open findings", evidence.open_findings),

@@ -8,6 +8,8 @@ from makegood.agents.context import JobContext
 from makegood.core import oracle
 from makegood.core.checks import Check, Contract, is_under
 from makegood.core.errors import WorkLost
+from makegood.core.messages import Result
+from makegood.core.text import clip
 from makegood.ecosystems import registry
 from makegood.ecosystems.registry import serves_tests
 
@@ -49,6 +51,24 @@ def faults(context: JobContext, snapshot: str, checks: tuple[Check, ...]) -> Ite
     if edited:
         context.tree.restore(repo.overlay(snapshot, state.base, edited))
         yield f"You changed {', '.join(edited[:10])}; that was undone. Put what your checks need in new files."
+
+
+def lint_faults(context: JobContext, draft: Contract) -> Iterator[str]:
+    """Once frozen, a check cannot be made to suit the project's linters, so the architect must do that now."""
+    state = context.state
+    # A linter may object only that the code under test is not written yet, so this cannot refuse for ever.
+    if not state.survey or sum(isinstance(m, Result) and m.was_refused for m in context.transcript.messages) >= 2:
+        return
+    for linter in state.survey.linters:
+        if linter.checks_types or linter.check not in oracle.linters(state, quick=True):
+            continue
+        record = context.services.checker.run(linter.check, draft.commit, draft, retry=False)
+        if record.failing:
+            output = context.services.ledger.text(record.output)
+            yield (
+                f"The project's `{record.command}` finds fault with {', '.join(record.failing[:5])}. Fix that, unless "
+                f"it is only about code that is not written yet.\n{clip(output, 1500)}"
+            )
 
 
 def contract(context: JobContext, snapshot: str, checks: tuple[Check, ...], start: str | None, notes: str) -> Contract:

@@ -74,6 +74,8 @@ def _submit(context: JobContext, arguments: _Contract) -> Contracted:
         criterion = proof.check.criterion
         if criterion not in inherited and (flaw := oracle.flaw_in(proof, guard=criterion in guards)):
             faults.append(f"{flaw}\n{excerpts.shown(context, [proof])[0].output[-1500:]}".strip())
+    if not _bad_frozen(draft):
+        faults += additions.lint_faults(context, draft)
     if faults:
         raise Refusal(*faults)
     return Contracted(contract=draft.model_copy(update={"proofs": proofs}))

@@ -73,7 +73,7 @@ def _run_checks(context: JobContext, _: Arguments) -> str:
     claimed = () if context.job.subject == ROOT else state.plan.units[context.job.subject].criteria
     checks = oracle.usable(state, oracle.checks_of(state, claimed)) if claimed else oracle.final_checks(state)
     earlier = [*oracle.usable(state, oracle.checks_of(state, state.inherited)), *oracle.quick_suites(state)]
-    checks += [check for check in earlier if check not in checks]
+    checks += [check for check in (*earlier, *oracle.linters(state, quick=True)) if check not in checks]
     checks = [check for check in checks if not check.held_out]  # or they could be found out by trial
     snapshot, checker = context.tree.snapshot(), context.services.checker
     records = [

@@ -5,6 +5,7 @@ import re
 
 from makegood.ecosystems.ecosystem import Ecosystem
 from makegood.ecosystems.files import Files
+from makegood.ecosystems.javascript.linters import javascript_linters
 from makegood.ecosystems.javascript.merging import merge_json
 from makegood.sandbox.needs import Language
 
@@ -45,4 +46,5 @@ ECOSYSTEM = Ecosystem(
     script_files={"npm": "package.json"},
     resolve_conflict=merge_json,
     test_command=_npm_test,
+    linters=javascript_linters,
 )

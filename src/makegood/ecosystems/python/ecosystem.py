@@ -4,6 +4,7 @@ from pathlib import Path
 
 from makegood.ecosystems.ecosystem import Ecosystem
 from makegood.ecosystems.python.libraries import for_the_sandbox
+from makegood.ecosystems.python.linters import python_linters
 from makegood.ecosystems.python.merging import merge_lists
 from makegood.sandbox.needs import Language
 
@@ -35,5 +36,6 @@ ECOSYSTEM = Ecosystem(
     stale=r"(^|/)__pycache__/.*\.pyc$",
     prompt="Its pytest settings and conftest.py apply, and src/ is on the import path.",
     resolve_conflict=merge_lists,
+    linters=python_linters,
     variables=_import_path,
 )

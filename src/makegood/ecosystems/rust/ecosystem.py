@@ -1,7 +1,23 @@
 """The conventions of Rust projects."""
 
+import re
+from collections.abc import Iterator
+
 from makegood.ecosystems.ecosystem import Ecosystem
+from makegood.ecosystems.files import Files
+from makegood.ecosystems.linter import Linter, automation_of, has_file
 from makegood.sandbox.needs import Language
+
+
+def _linters(project: Files) -> Iterator[Linter]:
+    if "Cargo.toml" not in project.names:
+        return
+    automation = automation_of(project)
+    if has_file(project, r"\.?rustfmt\.toml") or re.search(r"cargo\b.* fmt|rustfmt", automation):
+        yield Linter("cargo fmt --all -- --check --files-with-diff")
+    if has_file(project, r"\.?clippy\.toml") or "clippy" in automation:
+        yield Linter("cargo clippy --quiet --message-format short -- -D warnings", (101,), checks_types=True)
+
 
 ECOSYSTEM = Ecosystem(
     language=Language(
@@ -16,4 +32,5 @@ ECOSYSTEM = Ecosystem(
     ),
     described_by=r"Cargo\.toml",
     formatted_by=r"\.?rustfmt\.toml",
+    linters=_linters,
 )

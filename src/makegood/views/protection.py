@@ -1,0 +1,31 @@
+"""How much of an existing project is protected by its own tests and linters."""
+
+from makegood.core import oracle
+from makegood.core.state import State
+from makegood.core.text import count
+from makegood.core.value import Value
+
+
+class Protection(Value):
+    tests: int  # the project's own tests that passed at the start, and must go on passing
+    by: tuple[str, ...]  # a sentence for each suite or linter that guards the run
+    gaps: tuple[str, ...]  # a sentence for each reason why something does not
+
+
+def protection_of(state: State) -> Protection | None:
+    """None for a new project."""
+    if not (survey := state.survey):
+        return None
+    passing = {suite.check.command: len(suite.named_tests) for suite in survey.suites}
+    by = [f"`{command}`: {count(number, 'test')} must go on passing." for command, number in passing.items() if number]
+    gaps = [*survey.gaps, *survey.linter_gaps]
+    if not (survey.suites or survey.gaps) and state.policy.project_conventions:
+        gaps.insert(0, "No test of the project's own was found.")
+    for check in oracle.linters(state):
+        excused = f" outside the {count(len(check.excused), 'file')} that it faulted before" if check.excused else ""
+        by.append(f"`{check.command}` must find no fault{excused}.")
+        if (final := state.final.get(check.id)) and final.passed and final.failing:
+            gaps.append(f"`{check.command}` finds fault with frozen checks: {', '.join(final.failing[:5])}.")
+    if survey.linters and not state.terms.settings.project.lint:
+        gaps.append("project.lint is off, so no linter is run.")
+    return Protection(tests=sum(passing.values()), by=tuple(by), gaps=tuple(gaps))
