@@ -29,6 +29,8 @@ _TEST_RUNNERS = (
     "python.browser",
     "javascript.node_test",
     "javascript.mocha",
+    "javascript.jest",
+    "javascript.vitest",
     "go.go_test",
     "rust.cargo_test",
     "junit",

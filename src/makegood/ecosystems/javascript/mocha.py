@@ -3,25 +3,22 @@
 import json
 import re
 import shlex
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from makegood.core.checks import Check, Contract, is_under
 from makegood.ecosystems.any_command import AnyCommand
 from makegood.ecosystems.files import Files
-from makegood.ecosystems.javascript.ecosystem import test_script
-from makegood.ecosystems.javascript.manifests import as_json, read_package_json
+from makegood.ecosystems.javascript.manifests import read_package_json
+from makegood.ecosystems.javascript.npm_test import VARIABLES, WORD, as_ended, last_script, with_settings
 from makegood.ecosystems.shadowing import without_shadowing_files
 from makegood.ecosystems.test_runner import NotRun, RunnerReport, Sample, TestRunner, Tests
 from makegood.execution.inside.task import Fault
-from makegood.execution.report import ReportEntry, only, read_report
+from makegood.execution.report import ReportEntry, read_report
 from makegood.execution.workspace import CheckResult, CheckWorkspace
 from makegood.git import Repo
 
-# One command with no shell syntax but quotes and globs, so that options added at its end reach Mocha.
-_WORD = r"""(?:[^\s'"\\;&|<>()$`#]|'[^']*'|"[^"\\$`]*")+"""
-_SCRIPT = re.compile(rf"(cross-env +)?(\w+={_WORD} +)*((\./)?node_modules/\.bin/)?mocha( +(?!--( |$)){_WORD})*")
+_SCRIPT = re.compile(rf"{VARIABLES}((\./)?node_modules/\.bin/)?mocha( +(?!--( |$)){WORD})*")
 _PROGRAM = "node_modules/.bin/mocha"
 _FRAME = re.compile(r"^\s+at .*(\bnode:|node_modules/).*\n?", re.MULTILINE)
 _ERROR = re.compile(r"\b\w*Error\b.*: .*")
@@ -62,7 +59,7 @@ class Mocha(TestRunner):
         if check.origin in ("builder", "project"):
             return checkout
         checkout = super().guard(repo, without_shadowing_files(repo, checkout, check, contract), check, contract)
-        return _with_settings(repo, checkout, contract.commit) if check.native else checkout
+        return with_settings(repo, checkout, contract.commit, self.name) if check.native else checkout
 
     def run(self, workspace: CheckWorkspace, tests: Tests) -> RunnerReport:
         check_run = tests.check_run
@@ -88,12 +85,11 @@ class Mocha(TestRunner):
             fault = _fault_in_loading(workspace, tests, result.output[error.start() :])
             entries = [ReportEntry(event="failed", name=tests.own[0], summary=error[0], fault=fault)]
         result = replace(result, output=_FRAME.sub("", result.output))
-        return RunnerReport(result, _as_ended(result, entries) if tests.is_suite else entries)
+        return RunnerReport(result, as_ended(result, entries) if tests.is_suite else entries)
 
 
 def _is_plain(project: Files) -> bool:
-    """Whether `npm test` ends with one Mocha. A `posttest` might read what the project's own reporter wrote."""
-    return bool(_SCRIPT.fullmatch(test_script(project) or "")) and '"posttest"' not in project.text("package.json")
+    return bool(_SCRIPT.fullmatch(last_script(project)))
 
 
 def _fault_in_loading(workspace: CheckWorkspace, tests: Tests, error: str) -> Fault | None:
@@ -106,34 +102,6 @@ def _fault_in_loading(workspace: CheckWorkspace, tests: Tests, error: str) -> Fa
     if error.startswith("SyntaxError") and any(workspace.execute(["node", "--check", f"./{p}"]).exit_code for p in own):
         return "wrong"
     return None
-
-
-def _with_settings(repo: Repo, checkout: str, source: str) -> str:
-    """package.json also lists the packages, so only what it says of the tests is taken from `source`."""
-    text, earlier = (Files.at(repo, commit).text("package.json") for commit in (checkout, source))
-    with suppress(ValueError, TypeError, AttributeError, RecursionError):
-        new, old = json.loads(text), json.loads(earlier)
-        scripts = new.setdefault("scripts", {}), old.get("scripts", {})
-        for key, ours, theirs in [("mocha", new, old), *((key, *scripts) for key in ("pretest", "test", "posttest"))]:
-            if key in theirs:
-                ours[key] = theirs[key]
-            else:
-                ours.pop(key, None)
-        if new != json.loads(text):
-            return repo.with_files(checkout, {"package.json": as_json(new, like=text).encode()})
-    return checkout
-
-
-def _as_ended(result: CheckResult, entries: list[ReportEntry]) -> list[ReportEntry]:
-    """In a suite, an early or bad exit is one failure, and the tests before it still count."""
-    if result.cut_short or not entries:
-        return entries
-    settled = {entry.name for entry in entries if entry.event != "found"}
-    left = [] if only(entries, "end") else [entry.name for entry in entries if entry.name not in settled]
-    if left or (result.exit_code and not only(entries, "failed")):
-        name = left[0] if left else result.command
-        entries = [*entries, ReportEntry(event="failed", name=name, summary=f"it exited with {result.exit_code}")]
-    return [*entries, ReportEntry(event="end")]
 
 
 TEST_RUNNER = Mocha()
