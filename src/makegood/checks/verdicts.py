@@ -89,10 +89,15 @@ def _never_began(entries: Sequence[ReportEntry]) -> bool:
 
 def _lost(expected: frozenset[str], passed: tuple[str, ...], entries: Sequence[ReportEntry]) -> tuple[str, ...]:
     """Expected tests that did not pass. Parameters may vary between runs, so another case can replace a missing one."""
-    families = {name.partition("[")[0] for name in passed if "[" in name}
+    families = {_family(name) for name in passed if _family(name) != name}
     skipped = {entry.name for entry in only(entries, "skipped")}
     missing = expected.difference(passed)
-    return tuple(sorted(name for name in missing if name in skipped or name.partition("[")[0] not in families))
+    return tuple(sorted(name for name in missing if name in skipped or _family(name) not in families))
+
+
+def _family(name: str) -> str:
+    """Without the parameters of `function[parameters]`. A bracket elsewhere is part of a path or a title."""
+    return re.sub(r"(?s)(?<=::)(\w+)\[.*\]$", r"\1", name)
 
 
 def _unfinished(entries: Sequence[ReportEntry]) -> list[str]:
