@@ -55,7 +55,8 @@ def tool(request, project, tmp_path_factory):
 def surveyed(project, tool, files):
     """The suite's first record, and a function that runs it again on some work."""
     base = project.commit(files_of(tool) | files)
-    suite = Check(kind="suite", origin="project", runner=tool, command="npm test", native=True)
+    [(_, command, _)] = registry.detect_suites(Files.at(project.repo, base))
+    suite = Check(kind="suite", origin="project", runner=tool, command=command, native=True)
 
     def run(work, expected=(), failing=()):
         contract = Contract(commit=base, skeleton=base, checks=(), baseline=Baseline(commit=base, failing=failing))
@@ -66,45 +67,14 @@ def surveyed(project, tool, files):
     return first, lambda work: run(work, first.tests, first.failing)
 
 
-@pytest.mark.parametrize(
-    ("files", "runner"),
-    [
-        (manifest("jest", "cross-env X=1 jest --coverage --runInBand"), "jest"),
-        (manifest("jest", "node --experimental-vm-modules node_modules/jest/bin/jest.js"), "jest"),
-        (manifest("jest", "jest --config config/jest.config.js --watchAll"), "jest"),
-        (manifest("jest", "jest --config other.js"), "command"),
-        (manifest("jest", "jest -u"), "command"),
-        (manifest("jest", "jest src"), "command"),
-        (manifest("jest", "tsc && jest"), "command"),
-        (manifest("jest", "jest", {"jest": "^23.6.0"}), "command"),
-        (manifest("jest", "jest", {}), "command"),
-        (manifest("vitest", "vitest"), "vitest"),
-        (manifest("vitest", "vitest run --coverage -c vitest.unit.config.ts"), "vitest"),
-        (manifest("vitest", "vitest bench"), "command"),
-        (manifest("vitest", "vitest --outputFile=out.json"), "command"),
-        (manifest("vitest", "vitest", {"vitest": "^0.34.0"}), "command"),
-    ],
-)
-def test_a_script_that_is_not_understood_is_left_as_it_is(files, runner):
-    found = registry.detect_suites(Files((), lambda name: None).edited(files))
-    assert [(each.name, command) for each, command in found] == [(runner, "npm test")]
-
-
 @pytest.mark.slow
 def test_a_suite_excuses_old_failures_and_notices_new_harm(project, tool):
     old = {"test/b.test.js": "(", "test/c.test.js": f"it.skip('x', () => {{}}); it.todo('y'); {SNAPSHOT}"}
     first, after = surveyed(project, tool, old)
     assert (first.tests, first.failing) == (IDS, ("test/b.test.js", "test/c.test.js::s"))
-    assert after(settings(tool, testNamePattern="^s$")).lost == IDS
+    narrowed = settings(tool, testNamePattern="^s$") | manifest(tool, "true", jest={"testRegex": "none"})
+    assert after(narrowed | {"lib.js": files_of(tool)["lib.js"].replace("{}", "{ throw 1; }")}).failing == IDS[1:]
     assert not after({"lib.js": files_of(tool)["lib.js"].replace("{}", "process.exit(0)")}).passed
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("tool", ["jest"], indirect=True)
-def test_a_suite_that_never_wrote_a_report_is_judged_by_its_exit_status(project, tool):
-    first, after = surveyed(project, tool, {"lib.js": "process.exit(0)"})
-    assert (first.passed, first.tests) == (True, ("npm test",))
-    assert after({"lib.js": files_of(tool)["lib.js"]}).passed
 
 
 @pytest.mark.slow

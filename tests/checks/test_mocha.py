@@ -10,7 +10,6 @@ from makegood.ecosystems.dependencies import Dependencies
 from makegood.ecosystems.files import Files
 
 PATH = "test/a.js"
-SUITE = Check(kind="suite", origin="project", runner="mocha", command="npm test", native=True)
 TESTS = """\
 const lib = require("../lib");
 let tries = 0;
@@ -45,34 +44,16 @@ def mocha(project, tmp_path_factory):
 def surveyed(project, files):
     """The suite's first record, and a function that runs it again on some work."""
     base = project.commit(FILES | files)
+    [(_, command, _)] = registry.detect_suites(Files.at(project.repo, base))
+    suite = Check(kind="suite", origin="project", runner="mocha", command=command, native=True)
 
     def run(work, expected=(), failing=()):
         contract = Contract(commit=base, skeleton=base, checks=(), baseline=Baseline(commit=base, failing=failing))
-        return project.checker.run(SUITE, project.commit(work, base), contract, expected=expected, retry=False)
+        return project.checker.run(suite, project.commit(work, base), contract, expected=expected, retry=False)
 
     first = run({})
     assert not first.broken, project.output(first)
     return first, lambda work: run(work, first.tests, first.failing)
-
-
-@pytest.mark.parametrize(
-    ("files", "runner"),
-    [
-        (manifest("mocha -R dot 'test/**/*.@(js|ts)'"), "mocha"),
-        (manifest("NODE_ENV=test ./node_modules/.bin/mocha test/*.js"), "mocha"),
-        (manifest("mocha && eslint ."), "command"),
-        (manifest("mocha $(find test -name '*.js')"), "command"),
-        (manifest("mocha -- test"), "command"),
-        (manifest("mocha # all"), "command"),
-        (manifest("nyc mocha"), "command"),
-        (manifest("mocha-webpack"), "command"),
-        (manifest(scripts={"posttest": "eslint ."}), "command"),
-        (manifest(devDependencies={}), "command"),
-    ],
-)
-def test_any_script_but_one_mocha_command_is_left_as_it_is(files, runner):
-    found = registry.detect_suites(Files((), lambda name: None).edited(files))
-    assert [(each.name, command) for each, command in found] == [(runner, "npm test")]
 
 
 @pytest.mark.slow
@@ -99,10 +80,9 @@ def test_a_suite_excuses_an_old_hook_and_notices_new_harm(mocha):
     assert (first.tests, first.failing) == (IDS, ('test/b.js::e > f > "before all" hook',))
     assert after({"test/new.js": "it('is no part of it', () => { throw 1; })"}).passed
     assert after({"lib.js": "exports.f = () => process.exit(0)"}).failing == (IDS[1],)
-    assert after({".mocharc.json": '{"grep": "twin"}'}).lost == (IDS[2],)
+    assert after({".mocharc.json": '{"grep": "twin"}'} | manifest("true")).tests == IDS
     assert not after({"lib.js": "("}).passed
     assert not after({"lib.js": "process.exit(0)"}).passed
-    assert set(after(manifest("true")).lost) == set(IDS)
 
 
 @pytest.mark.slow

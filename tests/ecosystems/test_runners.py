@@ -97,4 +97,4 @@ def test_as_a_suite_it_excuses_an_old_failure_and_misses_a_lost_test(runner, sam
 @pytest.mark.parametrize("runner", [*filter(detects, registry.TEST_RUNNERS.values())], ids=lambda runner: runner.name)
 def test_of_all_runners_it_alone_is_chosen_for_its_sample(runner, sandbox, tmp_path):
     found = registry.detect_suites(Sample(runner, sandbox, tmp_path).files)
-    assert [chosen.name for chosen, _ in found] == [runner.name]
+    assert [chosen.name for chosen, *_ in found] == [runner.name]

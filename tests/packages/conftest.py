@@ -33,15 +33,24 @@ class Checkout:
     def read(self, name):
         return (self.tree / name).read_text()
 
-    def add(self, python=(), npm=(), **options):
-        return self.dependencies.add(self.tree, {"python": python, "npm": npm}, **options)
+    def add(self, python=(), npm=(), go=(), cargo=(), **options):
+        return self.dependencies.add(self.tree, {"python": python, "npm": npm, "go": go, "cargo": cargo}, **options)
+
+    @property
+    def files(self):
+        """All that would be committed."""
+        return {name: self.read(name) for name in Files.of(self.tree).names}
+
+    @property
+    def updated_locks(self):
+        return self.dependencies.updated_locks(Files.of(self.tree))
 
     @property
     def environment(self):
         return self.dependencies.environment(self.tree)
 
-    def sh(self, script):
-        environment = self.environment
+    def sh(self, script, folder=""):
+        environment = self.dependencies.environment(self.tree, folder=folder)
         assert environment.problem == ""
         return environment.run(Command(["sh", "-c", script], self.tree, 60, merge_output=True)).stdout.strip()
 

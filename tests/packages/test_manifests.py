@@ -6,11 +6,11 @@ import pytest
 from makegood.ecosystems import dependencies
 from makegood.ecosystems.declared import Declared, Unavailable
 from makegood.ecosystems.files import Files
-from makegood.ecosystems.javascript.manifests import npm_requirement
+from makegood.ecosystems.javascript.manifests import npm_requirement, with_requirement
 from makegood.ecosystems.permission import forbidding_words
 from makegood.ecosystems.python.declaring import declaring
 from makegood.ecosystems.python.requirements import python_requirement
-from makegood.ecosystems.registry import FILE_CONVENTIONS, PACKAGE_MANAGERS
+from makegood.ecosystems.registry import FILE_CONVENTIONS
 from makegood.git import Repo
 
 
@@ -136,7 +136,7 @@ def test_two_additions_merge_unless_they_disagree(tmp_path, base):
 
     def adding(name, version):
         edits = declaring(files(base), python_requirement(f"{name}=={version}"), dev=False)
-        edits |= PACKAGE_MANAGERS["npm"].declare(files(base), npm_requirement(name, version), dev=False)
+        edits["package.json"] = with_requirement(base.get("package.json", ""), npm_requirement(name, version), False)
         return repo.with_files(start, {name: text.encode() for name, text in edits.items()})
 
     merged = repo.merge(start, adding("a", "1"), adding("b", "2"))

@@ -34,7 +34,7 @@ def test_a_package_loads_both_ways_and_its_script_ran_with_no_network(checkout, 
     assert project.add(npm=["prying"]) == "prying@1.2.0 is installed, and declared in package.json."
     registry.down = True
     assert project.sh("""node a.mjs; node -p 'require("held")'; pry""") == "offline\nlocked\nfrom bin"
-    assert project.sh("mkdir node_modules/.cache && ! touch node_modules/held/x 2>/dev/null && echo ok") == "ok"
+    assert project.sh("touch node_modules/held/x && ! test -L node_modules/held && echo ok") == "ok"
     assert not [path for path in registry.requests if "elsewhere" in path]
 
     assert json.loads(project.read("package.json"))["dependencies"] == {"held": "^1", "prying": "1.2.0"}

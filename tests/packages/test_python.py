@@ -39,7 +39,7 @@ def built_by(code, requires=()):
     return {"pyproject.toml": table, "backend.py": code}
 
 
-def test_a_package_is_installed_declared_and_read_only(checkout, registry, cache):
+def test_a_package_is_installed_and_declared(checkout, registry, cache):
     registry.wheel("inner", "1.0")
     code = {"greet.py": "import inner\ndef main(): print('hello', inner.VERSION)\n"}
     registry.wheel("greet", "2.1", code, requires=["inner"], entry_points="[console_scripts]\ngreet = greet:main\n")
@@ -50,8 +50,9 @@ def test_a_package_is_installed_declared_and_read_only(checkout, registry, cache
     registry.down = True
     assert project.sh("greet; python3 -c 'import greet; greet.main()'") == "hello 1.0\nhello 1.0"
     assert project.sh("pytest --version").startswith("pytest ")
-    assert project.sh('touch "$VIRTUAL_ENV/planted" 2>/dev/null || echo refused') == "refused"
+    assert project.sh("rm .venv/lib/*/site-packages/inner.py && echo removed") == "removed"
     assert checkout({"requirements.txt": "Greet\n"}, run="later").sh("greet") == "hello 1.0"
+    assert project.read("requirements.lock").splitlines()[1:] == ["greet==2.1", "inner==1.0"]
 
     assert PASSWORD not in project.sh("env")
     for file in filter(
@@ -108,8 +109,8 @@ def test_versions_stay_for_the_run_and_threads_share_one_install(checkout, regis
     registry.wheel("outer", "1.0", requires=["inner"])
     project = checkout({"requirements.txt": "outer\n"})
     with ThreadPoolExecutor(3) as pool:
-        assert len(set(pool.map(lambda _: project.environment.env["VIRTUAL_ENV"], range(3)))) == 1
-    assert registry.requests.count("/simple/outer/") == 1
+        assert len(set(pool.map(lambda _: project.environment.readable, range(3)))) == 1
+    assert sum(path.endswith("outer-1.0-py3-none-any.whl") for path in registry.requests) <= 3  # those of one install
 
     registry.wheel("inner", "2.0")
     registry.wheel("other", "1.0", requires=["inner"])

@@ -1,14 +1,12 @@
 """Turns the checks that a model describes into checks that makegood can run."""
 
-import posixpath
-import re
-import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
 from makegood.agents.role import Arguments
+from makegood.checks.scripts import tidy
 from makegood.core.checks import Check, Origin, is_under
 from makegood.ecosystems import registry
 
@@ -49,28 +47,3 @@ class CheckSpec(Arguments):
         given = self.model_dump(include=fields.get(self.kind, set()))
         path = tidy(self.path) if self.path and self.kind not in (*fields, "operator") else None
         return Check(kind=self.kind, origin=origin, criterion=criterion, path=path, frozen=frozen, **given)
-
-
-def tidy(path: str) -> str:
-    """Normalizes a path. A trailing slash is kept."""
-    return posixpath.normpath(path.strip()) + "/" * path.strip().endswith("/")
-
-
-def scripts_behind(command: str, read: Callable[[str], bytes | None]) -> list[str]:
-    """The project files that a command runs: the first one named in each subcommand, following shell scripts."""
-    found: list[str] = []
-    commands = [command]
-    while commands:
-        for part in re.split(r"[;&|\n]+", commands.pop()):
-            try:
-                words = shlex.split(part, comments=True)
-            except ValueError:
-                words = part.split()
-            for path in (tidy(registry.SCRIPT_FILES.get(word, word)) for word in words if word.strip()):
-                if not path.startswith(("/", "..")) and (data := read(path)) is not None:
-                    if path not in found:
-                        found.append(path)
-                        if path.endswith(".sh") or re.match(rb"#!.*\b(ba)?sh\b", data):
-                            commands.append(data.decode(errors="replace"))
-                    break
-    return found

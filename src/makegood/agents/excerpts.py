@@ -8,6 +8,7 @@ from makegood.agents.context import JobContext
 from makegood.core.checks import Check, Record, all_under
 from makegood.core.text import clip
 from makegood.core.text_file import readable_text
+from makegood.ecosystems import registry
 
 NOTES = "ARCHITECTURE.md"  # the contract's interface notes
 _LARGEST_UNNAMED = 20_000  # a larger file in a folder of checks is data, which would crowd out the code
@@ -71,7 +72,11 @@ def conventions(context: JobContext) -> dict[str, str]:
 
 
 def diff(context: JobContext, old: str, new: str) -> str:
-    return clip(context.services.repo.diff(old, new), share(context, 0.25))
+    """Lock files are only named, since they would crowd out the rest."""
+    repo = context.services.repo
+    locks = list(filter(registry.is_lock, repo.changed(old, new)))
+    text = clip(repo.diff(old, repo.overlay(new, old, locks)), share(context, 0.25))
+    return text + "".join(f"{path} is written by its package manager, and is not shown.\n" for path in locks)
 
 
 def paths_of(checks: Iterable[Check]) -> list[str]:

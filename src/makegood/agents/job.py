@@ -1,6 +1,6 @@
 """Sets up a model's job: its work tree, its transcript, and the `Caller` that makes its tool calls."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from makegood.agents.compact.conversation import CompactModel, is_begun
 from makegood.agents.context import JobContext, RunServices
@@ -19,7 +19,9 @@ def converse(services: RunServices, state: State, job: Job, role: Role) -> Endin
     transcript = services.transcript_of(job.id)
     folder = services.trees / job.id.replace("/", "-")[-200:]
     start = transcript.snapshot or _starting_point(services.repo, state, job)
-    with services.repo.work_tree(start, folder, job.base) as tree:
+    leftovers = state.survey.leftovers if state.survey else ()
+    with services.repo.work_tree(start, folder, job.base, leftovers) as tree, ExitStack() as held:
+        held.callback(services.checker.dependencies.release, folder)
         context = JobContext(services, state, job, transcript, tree)
         conversation = Conversation(context, role.of_contract if role.of_contract and job.subject == CONTRACT else role)
         if command := state.terms.settings.models.agent_for(job.role):

@@ -6,8 +6,10 @@ import stat
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from makegood.core.text import clip, printable
+from makegood.ecosystems import registry
 from makegood.execution.report import only, read_report
 from makegood.execution.shell import blame_command
 from makegood.execution.workspace import CheckResult, CheckRun, CheckWorkspace
@@ -35,7 +37,7 @@ def look(workspace: CheckWorkspace, tree: Path, start: str, path: str, steps: Se
         return Look("This sandbox has no browser.")
     try:
         # A copy, so that what the app saves does not end up in the agent's work.
-        shutil.copytree(tree, workspace.tree, symlinks=True, copy_function=_copy_regular)
+        shutil.copytree(tree, workspace.tree, symlinks=True, ignore=_generated, copy_function=_copy_regular)
     except OSError as error:
         return Look(f"The project could not be copied: {str(error).replace(f'{tree}/', '')[:500]}")
     if unequipped := workspace.install_and_set_up():
@@ -44,7 +46,7 @@ def look(workspace: CheckWorkspace, tree: Path, start: str, path: str, steps: Se
     return Look(printable(f"{result.reason}\n{result.output}").strip(), result.screenshot)
 
 
-def _run(workspace: CheckWorkspace, script: str, start: str, printed_limit: int, **fields: object) -> CheckResult:
+def _run(workspace: CheckWorkspace, script: str, start: str, printed_limit: int, **fields: Any) -> CheckResult:
     result = workspace.result(start, workspace.script(f"execution.inside.{script}", start=start, **fields))
     entries = read_report(workspace)
     lines = [entry.detail for entry in only(entries, "seen")]
@@ -55,6 +57,10 @@ def _run(workspace: CheckWorkspace, script: str, start: str, printed_limit: int,
     if result.exit_code != 0 or not only(entries, "end"):
         result = result.failed(f"Watching the app ended early, with exit status {result.exit_code}.")
     return replace(result, output="\n".join(lines), screenshot=workspace.screenshot())
+
+
+def _generated(folder: str, names: list[str]) -> list[str]:
+    return list(filter(registry.is_generated, names))
 
 
 def _copy_regular(source: str, target: str) -> None:

@@ -3,24 +3,26 @@
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from makegood.checks import apps, commands, pipeline
 from makegood.checks.lint import run_linter
-from makegood.core.checks import Check, Contract, Record
+from makegood.core.checks import Check, Contract, Record, Setup, in_folder
 from makegood.core.text import clip, one_line, printable
 from makegood.ecosystems import registry
 from makegood.ecosystems.dependencies import Dependencies
 from makegood.execution.workspace import CheckResult, CheckRun, CheckWorkspace
 from makegood.git import Repo
-from makegood.git.disk import remove
+from makegood.git.disk import parents_of, remove
 
 _OUTPUT_LIMIT = 16_000
 _REASON_LIMIT = 500
 _LOOK_SECONDS = 120
+_MOST_LEFTOVERS = 100
 
 # Every other kind of check is run by a test runner.
 _OWN_KINDS: dict[str, Callable[[CheckWorkspace, CheckRun], CheckResult]] = {
@@ -67,10 +69,11 @@ class Checker:
         failing = frozenset(before.failing if before and check.kind == "suite" else ())
         proven = any(p.check.id == check.id and not p.broken and p.commit != commit for p in contract.proofs)
         proven |= bool(before and check.path)  # an existing project has no skeleton, so a module may be yet to come
+        setup = before.setup if before else Setup()
         # Criteria that share a test share its run.
         bare = Check.model_validate(check.model_dump(exclude={"criterion"}))
         check_run = CheckRun(
-            bare, contract.frozen, contract.start, frozenset(expected), proven, retry, failing, left_out
+            bare, contract.frozen, contract.start, frozenset(expected), proven, retry, failing, left_out, setup
         )
         key = (check_run, self._repo.tree_of(checkout))
         if not fresh and (known := self._records.get(key)):
@@ -88,36 +91,46 @@ class Checker:
             self._records[key] = record
         return record
 
-    def look(self, tree: Path, start: str, path: str = "/", steps: Sequence[str] = ()) -> apps.Look:
+    def look(
+        self, tree: Path, start: str, path: str = "/", steps: Sequence[str] = (), setup: Setup | None = None
+    ) -> apps.Look:
         """Start the app from a copy of `tree`, open a page, do the steps and say what is there."""
-        with self._workspace(min(self._seconds, _LOOK_SECONDS)) as workspace:
-            return apps.look(workspace, tree, start, path, steps)
+        with self._workspace(min(self._seconds, _LOOK_SECONDS), setup or Setup()) as workspace:
+            try:
+                return apps.look(workspace, tree, start, path, steps)
+            finally:
+                self.dependencies.release(workspace.root)
 
     def _try(self, check_run: CheckRun, checkout: str, commit: str, *, on_skeleton: bool = False) -> CheckResult:
         seconds = max(self._seconds, check_run.check.seconds)
         # To a test that asks git, the checkout is all committed, and holds nothing of makegood's.
-        ours = [path for path in self._repo.files(checkout) if path.startswith(".makegood-")]
+        ours = [path for path in self._repo.files(checkout) if "/.makegood-" in f"/{path}"]
         head = self._repo.with_files(checkout, dict.fromkeys(ours))
         head = commit if self._repo.tree_of(head) == self._repo.tree_of(commit) else head
         with (
-            self._workspace(seconds, check_run.frozen) as workspace,
-            self._repo.work_tree(checkout, workspace.tree, head) as tree,
+            self._workspace(seconds, check_run.setup, check_run.frozen, check_run.check.folder) as workspace,
+            self._repo.work_tree(checkout, workspace.root, head) as tree,
         ):
             tree.open()
-            if check_run.check.kind != "readme" and (unequipped := workspace.install_and_set_up()):
-                # A check that never began was not seen to fail.
-                return replace(unequipped, command=check_run.check.command or check_run.check.label, broken=on_skeleton)
-            if check_run.check.native:
-                workspace.env |= registry.project_variables(workspace.tree)
-            return _OWN_KINDS.get(check_run.check.kind, pipeline.run_tests)(workspace, check_run)
+            try:
+                result = _run_in(workspace, check_run, on_skeleton)
+            finally:
+                self.dependencies.release(workspace.root)
+            if check_run.check.origin == "project" and on_skeleton:
+                result = replace(result, leftovers=_new_paths(self._repo, checkout, tree.new_files()))
+            return result
 
     @contextmanager
-    def _workspace(self, seconds: float, frozen: tuple[str, ...] = ()) -> Iterator[CheckWorkspace]:
+    def _workspace(
+        self, seconds: float, setup: Setup, frozen: tuple[str, ...] = (), subfolder: str = ""
+    ) -> Iterator[CheckWorkspace]:
         self._scratch.mkdir(parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix="check-", dir=self._scratch)).resolve()
         try:
+            environment_of = partial(self.dependencies.environment, setup=setup, folder=subfolder)
+            sandbox = self.dependencies.sandbox
             yield CheckWorkspace(
-                self.dependencies.sandbox, self.dependencies.environment, self._stop, seconds, folder, frozen
+                sandbox, environment_of, self._stop, seconds, folder, frozen, registry.is_generated, subfolder
             )
         finally:
             remove(folder)
@@ -127,7 +140,7 @@ class Checker:
         return Record(
             check=check,
             commit=commit,
-            command=result.command,
+            command=in_folder(check.folder, result.command),
             passed=not result.reason,
             exit_code=result.exit_code,
             tests=result.tests,
@@ -140,4 +153,24 @@ class Checker:
             failing=result.failing,
             lost=result.lost,
             skipped=result.skipped,
+            leftovers=result.leftovers,
+            notes=result.notes,
         )
+
+
+def _run_in(workspace: CheckWorkspace, check_run: CheckRun, on_skeleton: bool) -> CheckResult:
+    check = check_run.check
+    if check.kind != "readme" and (unequipped := workspace.install_and_set_up()):
+        # A check that never began was not seen to fail.
+        return replace(unequipped, command=check.command or check.label, broken=on_skeleton)
+    if check.native:
+        workspace.env |= registry.project_variables(workspace.tree)
+    result = _OWN_KINDS.get(check.kind, pipeline.run_tests)(workspace, check_run)
+    return replace(result, notes=workspace.environment.notes) if check.kind == "suite" else result
+
+
+def _new_paths(repo: Repo, commit: str, files: Iterable[str]) -> tuple[str, ...]:
+    """Each file's outermost folder that the commit lacks, or else the file itself."""
+    folders = {folder for path in repo.files(commit) for folder in parents_of(path)}
+    outermost = {next((each for each in parents_of(path) if each not in folders), path) for path in files}
+    return tuple(sorted(outermost)[:_MOST_LEFTOVERS])

@@ -1,5 +1,6 @@
 """Runs one of a project's own linters. A file that was clean before the run must stay clean."""
 
+import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -16,8 +17,9 @@ def run_linter(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
     result = workspace.result(check.command or "", workspace.shell(check.command or ""))
     if result.exit_code == 0 or result.cut_short:
         return result
-    if not (named := _named_in(result.output, files)):
+    if not (named := _named_in(result.output.replace(f"./{check.folder}/", "./"), files)):
         return result.failed(f"It exited with {result.exit_code}, and named no file.")
+    named = {posixpath.join(check.folder, path) for path in named}
     result = replace(result, failing=tuple(sorted(named.difference(check.excused))))
     # No builder could fix a frozen file.
     if new := [path for path in result.failing if not is_under(path, check_run.frozen)]:

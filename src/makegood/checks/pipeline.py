@@ -1,5 +1,8 @@
 """Runs a criterion's tests or the project's own: prepares the checkout, runs, reads the report and compares."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 from makegood.checks.verdicts import check_verdict, suite_verdict
 from makegood.core.checks import Baseline, Check, Contract, as_git_names, is_under
 from makegood.ecosystems import registry
@@ -28,8 +31,8 @@ def run_tests(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
     check = check_run.check
     if not (runner := registry.runner_of(check)):
         return CheckResult("", f"This makegood has no test runner named {check.kind}.", broken=True)
-    tests = _tests_of(workspace, check_run, runner)
-    if runner.given == "path" and not (tests.is_suite or (check.path and workspace.holds(check.path))):
+    tests = _tests_of(workspace, _within_its_folder(check_run), runner)
+    if runner.given == "path" and not (tests.is_suite or (check.path and workspace.holds(tests.paths[0]))):
         reason = f"There is no {check.path or 'path'} in the project: write it, or correct the check's path."
         return CheckResult(tests.command, reason, broken=True)
     if lacking := sorted(workspace.sandbox.lacks(runner.needs)):
@@ -39,6 +42,9 @@ def run_tests(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
         report = runner.run(workspace, tests)
     except NotRun as failure:
         return failure.result
+    if check.folder:  # so that a name is the same wherever its test ran, and differs from those of other packages
+        named = (e.model_copy(update={"name": f"{check.folder}/{e.name}"}) if e.name else e for e in report.entries)
+        report = replace(report, entries=list(named))
     return suite_verdict(report, check_run) if tests.is_suite else check_verdict(report, check_run, runner.if_no_test)
 
 
@@ -47,6 +53,19 @@ def _later_tests(repo: Repo, commit: str, baseline: Baseline) -> list[str]:
     original = repo.files(baseline.commit)
     tests = (path for path in repo.files(commit) if registry.is_test(path) or registry.is_test_plugin(path))
     return [path for path in tests if path not in original or is_under(path, baseline.set_apart)]
+
+
+def _within_its_folder(check_run: CheckRun) -> CheckRun:
+    """With paths that start at the check's folder, which a runner takes for the root."""
+    if not (check := check_run.check).folder:
+        return check_run
+
+    def inside(paths: Iterable[str]) -> list[str]:
+        return [path.removeprefix(f"{check.folder}/") for path in paths if path.startswith(f"{check.folder}/")]
+
+    path = next(iter(inside([check.path or ""])), None)
+    check = check.but(path=path, frozen=inside(check.frozen), only=inside(check.only))
+    return replace(check_run, check=check, left_out=frozenset(inside(check_run.left_out)))
 
 
 def _tests_of(workspace: CheckWorkspace, check_run: CheckRun, runner: TestRunner) -> Tests:

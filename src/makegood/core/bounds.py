@@ -91,7 +91,7 @@ class Bounds(Value):
     parallel: Annotated[Positive, Effect("decide", "Jobs queue, the longest remaining path first.")] = 4
 
     def turns_for(self, role: str) -> int:
-        return self.planner_turns if role == "planner" else self.job_turns
+        return {"planner": self.planner_turns, "surveyor": min(self.job_turns, 20)}.get(role, self.job_turns)
 
     def seconds_for(self, role: str) -> float:
         return self.job_seconds or (600 if role == "planner" else 1800)

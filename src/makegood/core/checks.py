@@ -1,6 +1,7 @@
 """Checks, the records of running them, and the contract that freezes them."""
 
 import hashlib
+import shlex
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
@@ -30,6 +31,7 @@ class Check(Value):
     runner: str | None = None  # a suite's test runner; or the project's runner, used in place of this kind's
     only: tuple[str, ...] = ()  # for a suite: run just these files
     excused: tuple[str, ...] = ()  # for `lint`: the files that it found fault with before the run
+    folder: str = ""  # where it runs, if it belongs to a package in a subfolder. Paths still start at the root
     seconds: float = 0  # its own time limit, where bounds.check_seconds is too short
 
     @cached_property
@@ -43,7 +45,12 @@ class Check(Value):
 
     @property
     def label(self) -> str:
-        return "held out" if self.held_out else f"{self.kind} {self.path or self.command or ''}".strip()
+        return "held out" if self.held_out else f"{self.kind} {self.path or self.typed}".strip()
+
+    @property
+    def typed(self) -> str:
+        """Its command, as a person in the project's root would type it."""
+        return in_folder(self.folder, self.command or "")
 
 
 class Record(Value):
@@ -61,9 +68,11 @@ class Record(Value):
     output: str | None = None  # hash of a text blob
     screenshot: str | None = None  # hash of a PNG blob
     seconds: float = 0
+    leftovers: tuple[str, ...] = ()  # on the baseline: the new paths that it left, and that git does not ignore
     # The rest is for a suite, whose `tests` are those that passed.
     failing: tuple[str, ...] = ()  # failures that the baseline does not have. For `lint`, the files at fault
     skipped: int = 0
+    notes: tuple[str, ...] = ()  # how the installed packages differ from those at home
     lost: tuple[str, ...] = ()  # passed at the baseline; now gone or skipped
     edited: tuple[str, ...] = ()  # the existing test files that the work changes
     outdated: tuple[str, ...] = ()  # tests whose versions from before that change fail on the work
@@ -86,12 +95,27 @@ class Record(Value):
         )
 
 
+class Setup(Value):
+    """What an existing project's tests turned out to need. The operator's `project` settings come first."""
+
+    steps: tuple[tuple[str, str], ...] = ()  # (the folder whose checks need it, a command to run in the root)
+    env: tuple[tuple[str, str], ...] = ()
+    services: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()  # test tools that no manifest declares
+    test: str | None = None  # a command for tests that detection did not find
+
+    def command_for(self, folder: str) -> str:
+        needed = (command for scope, command in self.steps if not folder or scope in ("", folder))
+        return " && ".join(f"({command}\n)" for command in dict.fromkeys(needed))
+
+
 class Baseline(Value):
     """An existing project's tests, as they stood before any work."""
 
     commit: str
     failing: tuple[str, ...] = ()
     set_apart: tuple[str, ...] = ()  # earlier criteria's checks, which are no part of the suite
+    setup: Setup = Setup()
 
 
 class Contract(Value):
@@ -127,3 +151,7 @@ def as_git_names(paths: Iterable[str]) -> tuple[str, ...]:
 @lru_cache(maxsize=256)
 def _as_folders(roots: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(f"{root.rstrip('/')}/" for root in roots)
+
+
+def in_folder(folder: str, command: str) -> str:
+    return f"cd {shlex.quote(folder)} && {command}" if folder and command else command

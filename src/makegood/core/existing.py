@@ -3,7 +3,8 @@
 from pydantic import Field
 
 from makegood.core.charter import Criterion, Question
-from makegood.core.checks import Baseline, Check, Record
+from makegood.core.checks import Baseline, Check, Record, Setup
+from makegood.core.commit_style import CommitStyle
 from makegood.core.value import Value
 
 
@@ -37,6 +38,7 @@ class ProjectLinter(Value):
     check: Check
     seconds: float  # on the base
     checks_types: bool = False
+    leftovers: tuple[str, ...] = ()
 
 
 class Survey(Value):
@@ -48,6 +50,14 @@ class Survey(Value):
     linters: tuple[ProjectLinter, ...] = ()  # those that ran on the base
     gaps: tuple[str, ...] = ()  # a sentence for each reason why some of the project's tests guard nothing
     linter_gaps: tuple[str, ...] = ()  # and for each linter that cannot be used
+    by_surveyor: bool = False  # the baseline's set-up is the best that a surveyor found, in this run or an earlier one
+    commit_style: CommitStyle = "sentence"
+
+    @property
+    def leftovers(self) -> tuple[str, ...]:
+        """What the set-up, the tests and the linters write, and is therefore not part of anyone's work."""
+        of_suites = (path for suite in self.suites for path in suite.leftovers)
+        return (*of_suites, *(path for linter in self.linters for path in linter.leftovers))
 
     @property
     def checks(self) -> list[Check]:
@@ -68,6 +78,8 @@ class Memory(Value):
     answers: tuple[tuple[str, str], ...] = ()  # (question or subject, the operator's words)
     decisions: tuple[str, ...] = ()
     lessons: tuple[str, ...] = ()
+    setup: Setup | None = None  # the last that a surveyor had its say on
+    passing: int = 0  # the tests that passed with it
 
     def answer_to(self, question: Question) -> str | None:
         return self.done if question.topic == "done" and self.done else dict(self.answers).get(question.text)

@@ -47,6 +47,11 @@ _TABLE = (
         stage="intake", due="core.decide.intake:survey_due", phase="interview", driver_only=True,
     ),
     JobKind(
+        name="surveyor", doing="finding what the project's tests need", done_by="agents.roles.surveyor:SURVEYOR",
+        outcomes=("proposed",), ends="core.fold.outcomes:proposed", optional=True,
+        stage="intake", due="core.decide.intake:surveyor_due", activity="planning", phase="interview", driver_only=True,
+    ),
+    JobKind(
         name="interviewer", doing="writing the charter", done_by="agents.roles.interviewer:INTERVIEWER",
         outcomes=("chartered",), ends="core.fold.outcomes:chartered",
         stage="intake", due="core.decide.intake:interview_due", activity="planning", phase="interview",

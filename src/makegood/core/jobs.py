@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field
 
 from makegood.core.charter import Charter, Verdict
-from makegood.core.checks import Check, Contract, Record
+from makegood.core.checks import Check, Contract, Record, Setup
 from makegood.core.existing import Survey
 from makegood.core.job_kinds import JOB_KINDS, JobKind
 from makegood.core.plan import Unit
@@ -60,6 +60,12 @@ class Job(Value):
 class Surveyed(Value):
     kind: Literal["surveyed"] = "surveyed"
     survey: Survey
+    short: bool = False  # many tests fail or none was found, so a surveyor is asked, and the survey is done again
+
+
+class Proposed(Value):
+    kind: Literal["proposed"] = "proposed"
+    setup: Setup
 
 
 class Chartered(Value):
@@ -153,6 +159,7 @@ class Delivered(Value):
 
 Outcome = Annotated[
     Surveyed
+    | Proposed
     | Chartered
     | Contracted
     | Planned

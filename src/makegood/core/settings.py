@@ -86,6 +86,9 @@ class SandboxSettings(Value):
     )
     memory_mb: Positive = Field(default=4096, description="Memory for one command and its children.")
     disk_mb: Positive = Field(default=1024, description="How much one command may write.")
+    cache_mb: Positive = Field(
+        default=10_240, description="The size of the cache of installed packages, and how much one install may write."
+    )
     processes: Positive = Field(default=512, description="Processes and threads for one command.")
 
 
@@ -104,6 +107,9 @@ class ProjectSettings(Value):
     test: str | None = Field(
         default=None,
         description="The command that runs an existing project's tests, or `none`. Unset (`null`), it is detected.",
+    )
+    surveyor: bool = Field(
+        default=True, description="Let a model find the set-up that an existing project's tests need, if many fail."
     )
     lint: bool = Field(
         default=True, description="Hold the work to an existing project's linters, formatters and type checkers."

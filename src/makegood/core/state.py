@@ -7,7 +7,8 @@ from typing import Any, Literal, TypeVar
 
 from makegood.core.bounds import Bounds
 from makegood.core.charter import Charter, Criterion, Question, Verdict
-from makegood.core.checks import Check, Contract, Record
+from makegood.core.checks import Check, Contract, Record, Setup
+from makegood.core.commit_style import CommitStyle
 from makegood.core.events import Equipped, Terms
 from makegood.core.existing import BaseProject, Memory, Survey
 from makegood.core.jobs import LENSES, Checked, Delivered, Job, Reviewed, Unfinished
@@ -167,6 +168,8 @@ class State:
 
     policy: Policy = NEW_PROJECT
     base_project: BaseProject | None = None
+    shortfall: Survey | None = None  # a survey that is put to the surveyor
+    proposal: Setup | None = None  # the set-up that the surveyor ended with
     survey: Survey | None = None
     memory: Memory = field(default_factory=Memory)
 
@@ -211,6 +214,15 @@ class State:
     @property
     def bounds(self) -> Bounds:
         return self.terms.settings.bounds
+
+    @property
+    def setup(self) -> Setup:
+        found = self.survey or self.shortfall
+        return found.baseline.setup if found else Setup()
+
+    @property
+    def commit_style(self) -> CommitStyle:
+        return self.survey.commit_style if self.survey else "sentence"
 
     def snapshot(self) -> "State":
         """A copy that later events do not change. What is immutable is shared."""

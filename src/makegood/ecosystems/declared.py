@@ -2,9 +2,11 @@
 
 import configparser
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+
+import yaml
 
 from makegood.core.text import one_line
 
@@ -21,6 +23,7 @@ class Requirement:
     extras: tuple[str, ...] = ()
     file: str = field(default="", compare=False)
     for_developers: bool = field(default=False, compare=False)  # a development tool, which the tests may not need
+    hashes: tuple[str, ...] = field(default=(), compare=False)  # if there are any, its file must have one of them
 
     @property
     def label(self) -> str:
@@ -35,9 +38,16 @@ class Requirement:
 
 @dataclass
 class Declared:
+    """What one folder declares to one package manager. Paths start at that folder."""
+
     requirements: list[Requirement] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-    lock: str = ""  # the text of the project's lock file
+    # What decides the install, as the manager's tool is given it: with nothing that could run, or name another host.
+    manifests: dict[str, bytes] = field(default_factory=dict)
+    locks: dict[str, str] = field(default_factory=dict)  # the text of each lock file
+    changed: bool = True  # the manifests are not those that the run found
+    inherited: Sequence[Requirement] = ()  # the requirements that the run found
+    extra: tuple[str, ...] = ()  # test tools that no manifest declares
 
 
 def not_plain(text: str) -> Unavailable:
@@ -46,7 +56,16 @@ def not_plain(text: str) -> Unavailable:
 
 
 # What reading a malformed manifest can raise.
-_MISSHAPEN = (ValueError, TypeError, AttributeError, SyntaxError, RecursionError, configparser.Error)
+_MISSHAPEN = (
+    ValueError,
+    TypeError,
+    AttributeError,
+    SyntaxError,
+    LookupError,
+    RecursionError,
+    configparser.Error,
+    yaml.YAMLError,
+)
 
 
 @contextmanager

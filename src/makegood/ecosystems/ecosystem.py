@@ -8,9 +8,8 @@ from pathlib import Path
 from makegood.ecosystems.files import Files
 from makegood.ecosystems.linter import Linter
 from makegood.execution.cache import Cache
-from makegood.execution.environment import Additions
+from makegood.execution.environment import Additions, Environment
 from makegood.git.conventions import ResolveConflict
-from makegood.sandbox import Sandbox
 from makegood.sandbox.needs import Language
 
 
@@ -21,7 +20,8 @@ class Ecosystem:
     language: Language
     tests: str = ""  # pattern: test files
     test_plugins: str = ""  # pattern: files that change how other tests run
-    manifests: str = ""  # pattern: files that declare packages
+    manifests: str = ""  # pattern: files that declare packages, and their lock files
+    locks: str = ""  # pattern: lock files. Tools write them, so they are kept out of prompts
     described_by: str = ""  # whole-path pattern: the file that describes the project, which every role is shown
     formatted_by: str = ""  # whole-path pattern: the formatter's settings, which are shown too
     never_stored: tuple[str, ...] = ()  # left by commands and never committed: a lower-case name, or *.suffix
@@ -29,6 +29,10 @@ class Ecosystem:
     script_files: Mapping[str, str] = field(default_factory=dict)  # maps a program to the file whose scripts it runs
     prompt: str = ""  # told to the architect when checks follow the project's conventions
     resolve_conflict: ResolveConflict | None = None  # for a merge conflict in a file that it knows
+    # Returns the folders in which to look for a suite.
+    test_folders: Callable[[Files], Iterable[str]] = lambda project: ("",)
+    # Returns commands for the root, each of which might be what the failing suite of a folder needs first.
+    preparations: Callable[[Files, str], Iterable[str]] = lambda project, folder: ()
     # Returns the command for the project's tests. It is used if none of this ecosystem's runners detects them.
     test_command: Callable[[Files], str | None] = lambda project: None
     # Returns the linters, formatter checks and type checkers that the project uses.
@@ -36,4 +40,4 @@ class Ecosystem:
     # Returns environment variables for commands on a checkout that follows the project's conventions.
     variables: Callable[[Path], Mapping[str, str]] = lambda tree: {}
     # Returns what this ecosystem adds to the environment of every command on a checkout.
-    additions: Callable[[Sandbox, Cache, Path, threading.Event], Additions] = lambda *_: Additions()
+    additions: Callable[[Environment, Cache, Path, threading.Event], Additions] = lambda *_: Additions()

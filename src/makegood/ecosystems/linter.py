@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from makegood.ecosystems.files import Files
 
-_AUTOMATION = re.compile(
+AUTOMATION = re.compile(
     r"\.github/workflows/[^/]+\.ya?ml|\.(pre-commit-config|gitlab-ci)\.ya?ml|Makefile|[Jj]ustfile|tox\.ini|noxfile\.py"
 )
 
@@ -21,7 +21,7 @@ class Linter:
 
 def automation_of(project: Files) -> str:
     """The text of the project's CI workflows, hooks and task files, without comment lines."""
-    text = "\n".join(project.text(name) for name in project.names if _AUTOMATION.fullmatch(name))
+    text = "\n".join(project.text(name) for name in project.names if AUTOMATION.fullmatch(name))
     return re.sub(r"(?m)^\s*#.*", "", text)
 
 

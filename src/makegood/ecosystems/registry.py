@@ -21,7 +21,7 @@ from makegood.sandbox.needs import Vocabulary
 
 # Modules of this package, each with an ECOSYSTEM, a PACKAGE_MANAGER or a TEST_RUNNER.
 _ECOSYSTEMS = ("python.ecosystem", "javascript.ecosystem", "go.ecosystem", "rust.ecosystem")
-_PACKAGE_MANAGERS = ("python.packages", "javascript.npm")
+_PACKAGE_MANAGERS = ("python.packages", "javascript.packages", "go.modules", "rust.crates")
 _TEST_RUNNERS = (
     "python.django_test",
     "python.unittest_runner",
@@ -36,6 +36,7 @@ _TEST_RUNNERS = (
     "junit",
     "any_command",
 )
+_STRAY = (".ds_store", "nohup.out", "*.orig", "*.rej", "*.swp")
 
 
 def _load(modules: Sequence[str], name: str) -> list[Any]:
@@ -44,15 +45,12 @@ def _load(modules: Sequence[str], name: str) -> list[Any]:
 
 ECOSYSTEMS: list[Ecosystem] = _load(_ECOSYSTEMS, "ECOSYSTEM")
 PACKAGE_MANAGERS: dict[str, type[PackageManager]] = {m.name: m for m in _load(_PACKAGE_MANAGERS, "PACKAGE_MANAGER")}
-PACKAGE_WORDS = " or ".join(manager.label for manager in PACKAGE_MANAGERS.values())
+PACKAGE_WORDS = ", ".join(manager.label for manager in PACKAGE_MANAGERS.values())
+EXTRA_PACKAGES = "Python packages that the tests need, and that the project names only outside its manifests."
 TEST_RUNNERS: dict[str, TestRunner] = {runner.name: runner for runner in _load(_TEST_RUNNERS, "TEST_RUNNER")}
 CHECK_KINDS = {name: runner for name, runner in TEST_RUNNERS.items() if runner.prompt}  # kinds that agents may write
 LANGUAGES = [*(ecosystem.language for ecosystem in ECOSYSTEMS), *OTHER_LANGUAGES]
 VOCABULARY = Vocabulary(LANGUAGES)
-FILE_CONVENTIONS = FileConventions(
-    never_stored=tuple(pattern for ecosystem in ECOSYSTEMS for pattern in ecosystem.never_stored),
-    resolvers=tuple(ecosystem.resolve_conflict for ecosystem in ECOSYSTEMS if ecosystem.resolve_conflict),
-)
 SCRIPT_FILES = {"make": "Makefile"} | {name: file for each in ECOSYSTEMS for name, file in each.script_files.items()}
 
 
@@ -65,7 +63,21 @@ is_test = _matching(ecosystem.tests for ecosystem in ECOSYSTEMS)
 is_test_plugin = _matching(ecosystem.test_plugins for ecosystem in ECOSYSTEMS)
 is_manifest = _matching(ecosystem.manifests for ecosystem in ECOSYSTEMS)
 is_stale = _matching(ecosystem.stale for ecosystem in ECOSYSTEMS)
+is_lock = _matching(ecosystem.locks for ecosystem in ECOSYSTEMS)
 _is_in_a_test_folder = _matching([r"(^|/)(tests?|__tests__|specs?|acceptance|testdata|__snapshots__)/"])
+
+FILE_CONVENTIONS = FileConventions(
+    never_stored=(*_STRAY, *(pattern for ecosystem in ECOSYSTEMS for pattern in ecosystem.never_stored)),
+    resolvers=(
+        *(ecosystem.resolve_conflict for ecosystem in ECOSYSTEMS if ecosystem.resolve_conflict),
+        lambda path, sides, merge_lines: sides[0] if is_lock(path) else None,  # its tool updates it after the merge
+    ),
+)
+
+
+def is_generated(name: str) -> bool:
+    """Whether a folder of this name holds installed packages or caches."""
+    return name in FILE_CONVENTIONS.never_stored
 
 
 def serves_tests(path: str) -> bool:
@@ -82,18 +94,33 @@ def needs_of(check: Check) -> tuple[str, ...]:
     return ("loopback",) if check.web else runner.needs if (runner := runner_of(check)) else ()
 
 
-def detect_suites(project: Files) -> Iterator[tuple[TestRunner, str]]:
-    """Yields the runner and command of each of the project's suites, at most one for each ecosystem."""
+def detect_suites(project: Files) -> Iterator[tuple[TestRunner, str, str]]:
+    """Yields the runner, command and folder of each suite. A folder has at most one for each ecosystem."""
     for ecosystem in ECOSYSTEMS:
-        own = (runner for runner in TEST_RUNNERS.values() if runner.ecosystem == ecosystem.language.name)
-        if found := next(((runner, command) for runner in own if (command := runner.detect(project))), None):
-            yield found
-        elif command := ecosystem.test_command(project):
-            yield TEST_RUNNERS["command"], command
+        own = [runner for runner in TEST_RUNNERS.values() if runner.ecosystem == ecosystem.language.name]
+        for folder in ecosystem.test_folders(project):
+            files = project.within(folder)
+            if found := next(((runner, command) for runner in own if (command := runner.detect(files))), None):
+                yield *found, folder
+            elif command := ecosystem.test_command(files):
+                yield TEST_RUNNERS["command"], command, folder
 
 
-def detect_linters(project: Files) -> list[Linter]:
-    return [linter for ecosystem in ECOSYSTEMS for linter in ecosystem.linters(project)]
+def preparations_for(project: Files, suite: Check) -> list[str]:
+    """Commands that a failing suite may need first. One whose runner is unknown may be of any ecosystem."""
+    runner = runner_of(suite)
+    own = (each for each in ECOSYSTEMS if runner and runner.ecosystem in ("", each.language.name))
+    return [command for ecosystem in own for command in ecosystem.preparations(project, suite.folder)]
+
+
+def detect_linters(project: Files) -> list[tuple[Linter, str]]:
+    """Each linter, with the folder in which it runs. A subfolder's is used only if the root has none like it."""
+    found = {"": [linter for ecosystem in ECOSYSTEMS for linter in ecosystem.linters(project)]}
+    folders = {folder for manager in PACKAGE_MANAGERS.values() for folder in manager.folders(project)}
+    for folder in sorted(folders - {""}):
+        own = (linter for ecosystem in ECOSYSTEMS for linter in ecosystem.linters(project.within(folder)))
+        found[folder] = [linter for linter in own if linter not in found[""]]
+    return [(linter, folder) for folder, linters in found.items() for linter in linters]
 
 
 def tests_by_language(paths: Collection[str]) -> dict[str, list[str]]:

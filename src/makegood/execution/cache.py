@@ -1,32 +1,43 @@
-"""The user's folder of installed packages, which threads and processes share."""
+"""The user's folder of installed packages, which threads and processes share. It has a bound on its size."""
 
 import fcntl
 import hashlib
 import json
 import os
 import threading
+import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from makegood.core.errors import Interrupted
-from makegood.git.disk import remove
+from makegood.core.settings import SandboxSettings
+from makegood.git.disk import remove, walk
 
 _POLL_SECONDS = 0.05
+_MB = 1024 * 1024
 
 
 def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()[:20]
 
 
 class Cache:
-    def __init__(self, stop: threading.Event) -> None:
+    """A folder counts as in use from when it is first asked for until this object is dropped."""
+
+    def __init__(self, stop: threading.Event, most_mb: int = SandboxSettings().cache_mb) -> None:
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser())
         self.root = (home / "makegood" / "packages").resolve()
+        self.most_mb = most_mb
         self._stop = stop
+        self._in_use: dict[str, IO[str]] = {}
+        weakref.finalize(self, _close_all, self._in_use)
 
     def finished(self, name: str) -> Path | None:
         folder = self.root / name
+        if self._mark(name).exists():
+            self._use(name)
         return folder if self._mark(name).exists() and folder.is_dir() else None
 
     def folder(self, name: str, fill: Callable[[Path], None]) -> Path:
@@ -43,7 +54,9 @@ class Cache:
                     except BaseException:
                         remove(folder)
                         raise
-                    self._mark(name).touch()
+                    self._use(name)
+                    self._mark(name).write_text(str(_size_of(folder)))
+            self._evict()
         return folder
 
     @contextmanager
@@ -73,3 +86,38 @@ class Cache:
 
     def _mark(self, name: str) -> Path:
         return self.root / f"{name}.done"
+
+    def _use(self, name: str) -> None:
+        if name not in self._in_use:
+            file = (self.root / f"{name}.use").open("w")
+            fcntl.flock(file, fcntl.LOCK_SH)
+            if self._in_use.setdefault(name, file) is not file:
+                file.close()
+            with suppress(FileNotFoundError):
+                os.utime(self._mark(name))
+
+    def _evict(self) -> None:
+        """Removes the folders that were used longest ago, until the rest fit the bound or are all in use."""
+        with self.locked("evicting"):
+            marks = sorted(self.root.glob("*.done"), key=lambda mark: mark.stat().st_mtime_ns)
+            sizes = {mark.stem: int(mark.read_text() or _size_of(self.root / mark.stem)) for mark in marks}
+            excess = sum(sizes.values()) - self.most_mb * _MB
+            for name, size in sizes.items():
+                if excess <= 0:
+                    return
+                with (self.root / f"{name}.use").open("w") as file, suppress(BlockingIOError):
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    with (self.root / f"{name}.lock").open("w") as filling:
+                        fcntl.flock(filling, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        self._mark(name).unlink()
+                        remove(self.root / name)
+                    excess -= size
+
+
+def _size_of(folder: Path) -> int:
+    return sum(status.st_blocks * 512 for _, status in walk(folder)) if folder.is_dir() else 0
+
+
+def _close_all(files: dict[str, IO[str]]) -> None:
+    for file in files.values():
+        file.close()

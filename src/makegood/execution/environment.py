@@ -24,13 +24,14 @@ class Additions:
     """What one ecosystem or package manager adds to an environment. Most fields are those of `Environment`."""
 
     path_before: tuple[Path, ...] = ()  # on PATH before the sandbox's own programs
-    path_after: tuple[Path, ...] = ()
+    path_after: tuple[Path, ...] = ()  # after those, but before the system's
     env: Mapping[str, str] = field(default_factory=dict)
     readable: tuple[Path, ...] = ()
     interpreter: str = ""
     libraries: tuple[Path, ...] = ()
     wrapper: tuple[str, ...] = ()
     shown_as: Mapping[Path, str] = field(default_factory=dict)
+    copies: Mapping[str, Path] = field(default_factory=dict)  # folders to copy, by their paths in the package's folder
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Environment:
     wrapper: tuple[str, ...] = ()  # the start of every command line
     shown_as: Mapping[Path, str] = field(default_factory=dict)  # short names for the cache's folders
     problem: str = ""  # why the declared packages are not installed; its first line makes sense alone
+    notes: tuple[str, ...] = ()  # a sentence for each way in which the packages differ from those at home
 
     @property
     def python(self) -> str:
@@ -52,24 +54,35 @@ class Environment:
     @classmethod
     def of(cls, sandbox: Sandbox, settings: ProjectSettings, parts: Sequence[Additions]) -> "Environment":
         before, after = [path for p in parts for path in p.path_before], [path for p in parts for path in p.path_after]
-        path = os.pathsep.join(str(part) for part in (settings.env.get("PATH"), *before, sandbox.path, *after) if part)
+        own, _, system = sandbox.path.partition(os.pathsep)
+        path = os.pathsep.join(str(part) for part in (settings.env.get("PATH"), *before, own, *after, system) if part)
+        # Where two parts set one variable, the first is the one nearer to the command's folder.
+        variables = {name: value for part in reversed(parts) for name, value in part.env.items()}
         return cls(
             sandbox,
             settings,
-            env={**settings.env, "PATH": path} | {name: value for part in parts for name, value in part.env.items()},
+            env={**settings.env, "PATH": path} | variables,
             readable=tuple(path for part in parts for path in part.readable),
             interpreter=next((part.interpreter for part in parts if part.interpreter), ""),
-            libraries=tuple(path for part in parts for path in part.libraries),
+            libraries=next((part.libraries for part in parts if part.libraries), ()),
             wrapper=tuple(word for part in parts for word in part.wrapper),
             shown_as={folder: name for part in parts for folder, name in part.shown_as.items()},
         )
 
-    def set_up(self, tree: Path, seconds: float, stop: threading.Event | None, *, fresh: bool = True) -> str:
+    def set_up(
+        self,
+        tree: Path,
+        seconds: float,
+        stop: threading.Event | None,
+        *,
+        fresh: bool = True,
+        frozen: Sequence[str] = (),
+    ) -> str:
         """Runs project.setup, and says why if it failed. In a tree that is not fresh, it runs once."""
         if not (setup := self.settings.setup):
             return ""
         once = ["sh", "-c", _ONCE, "sh", setup, f"setup-{digest(setup, dict(self.env))}"]
-        command = Command(["sh", "-c", setup] if fresh else once, tree, seconds, merge_output=True)
+        command = Command(["sh", "-c", setup] if fresh else once, tree, seconds, frozen=frozen, merge_output=True)
         finished = self.sandbox.run(self._with_environment(command), stop)
         if finished.exit_code == 0:
             return ""

@@ -2,14 +2,15 @@
 
 import os
 import re
+import shutil
 import stat
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from makegood.core.checks import Check, as_git_names
+from makegood.core.checks import Check, Setup, as_git_names
 from makegood.execution.environment import Environment
 from makegood.execution.inside.app import SHELL
 from makegood.execution.inside.task import SCREENSHOT, Task
@@ -35,6 +36,7 @@ class CheckRun:
     retry: bool
     failing: frozenset[str] = frozenset()  # for a suite, the tests that failed at the baseline
     left_out: frozenset[str] = frozenset()  # for a suite, test files in the checkout that are no part of it
+    setup: Setup = field(default_factory=Setup)
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class CheckResult:
     failing: tuple[str, ...] = ()
     lost: tuple[str, ...] = ()
     skipped: int = 0
+    leftovers: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def failed(self, reason: str, *, broken: bool = False) -> "CheckResult":
         """This result, marked as failed. If it has already failed, the first reason is kept."""
@@ -65,11 +69,15 @@ class CheckWorkspace:
         seconds: float,
         folder: Path,
         frozen: tuple[str, ...],
+        is_generated: Callable[[str], bool],  # by a folder's name: whether it holds none of the project's files
+        subfolder: str = "",
     ) -> None:
         self.sandbox = sandbox
-        self.environment = Environment(sandbox)  # until `equip` is called
+        self.environment = Environment(sandbox)  # until `install_and_set_up` is called
         self._environment_of = environment_of
-        self.tree = folder / "project"
+        self.root = folder / "project"
+        self.tree = self.root / subfolder  # where commands run, and where the paths of runners start
+        self._is_generated = is_generated
         self.reports = folder / "reports"
         self.reports.mkdir()
         self.env: dict[str, str] = {}  # for every command
@@ -79,8 +87,10 @@ class CheckWorkspace:
 
     def install_and_set_up(self) -> CheckResult | None:
         """Installs the tree's packages and runs project.setup. Returns a failed result if either fails, or None."""
-        self.environment = self._environment_of(self.tree)
-        problem = self.environment.problem or self.environment.set_up(self.tree, self._seconds, self._stop)
+        self.environment = self._environment_of(self.root)
+        problem = self.environment.problem or self.environment.set_up(
+            self.root, self._seconds, self._stop, frozen=self._frozen
+        )
         return (
             CheckResult("", self.relative(problem), cut_short=True, output=self.relative(problem)) if problem else None
         )
@@ -88,15 +98,16 @@ class CheckWorkspace:
     def execute(
         self, argv: Sequence[str], env: Mapping[str, str] | None = None, stdin: str = "", merge_output: bool = True
     ) -> Finished:
+        entering = ("sh", "-c", 'cd "$0" && exec "$@"', str(self.tree)) if self.tree != self.root else ()
         command = Command(
-            argv=tuple(argv),
-            tree=self.tree,
+            argv=(*entering, *argv),
+            tree=self.root,
             seconds=self._seconds,
             stdin=stdin.encode(errors="replace"),
             env={**self.env, **(env or {})},
             readable=_SCRIPTS,
             writable=(self.reports,),
-            frozen=tuple(path for path in self._frozen if self.holds(path)),
+            frozen=self._frozen,
             merge_output=merge_output,
         )
         finished = self.environment.run(command, self._stop)
@@ -106,7 +117,10 @@ class CheckWorkspace:
     def shell(self, command: str, stdin: str = "") -> Finished:
         return self.execute([*SHELL, command], stdin=stdin, merge_output=False)
 
-    def script(self, name: str, **fields: Any) -> Finished:
+    def has_program(self, name: str) -> bool:
+        return bool(shutil.which(name, path=self.environment.env.get("PATH", "")))
+
+    def script(self, name: str, *, python: str = "", **fields: Any) -> Finished:
         """Run a script of an `inside` folder, named by its module, with these fields in its Task."""
         Task(
             folder=str(self.reports),
@@ -116,8 +130,8 @@ class CheckWorkspace:
             **fields,
         ).write()
         # -I keeps the project's folder, and so its sitecustomize.py, away from the interpreter as it starts.
-        python = [self.environment.python, "-I", "-B", "-X", "utf8"]
-        return self.execute([*python, str(INSIDE / "boot.py"), name, str(self.reports)])
+        interpreter = [python or self.environment.python, "-I", "-B", "-X", "utf8"]
+        return self.execute([*interpreter, str(INSIDE / "boot.py"), name, str(self.reports)])
 
     def result(self, command: str, finished: Finished) -> CheckResult:
         """Turns a finished command into a result, which counts as failed only if the command was cut short."""
@@ -127,14 +141,17 @@ class CheckWorkspace:
     def holds(self, path: str) -> bool:
         """Whether the checkout has this path, without leaving it by a link or by `..`."""
         try:
-            return not Path(path).is_absolute() and (self.tree / path).resolve(strict=True).is_relative_to(self.tree)
+            return not Path(path).is_absolute() and (self.tree / path).resolve(strict=True).is_relative_to(self.root)
         except (OSError, ValueError, RuntimeError):
             return False
 
     def files(self, folder: str = ".") -> list[str]:
         """The checkout's files under that folder, sorted. No link is followed."""
-        walked = ((Path(above).relative_to(self.tree), names) for above, _, names in os.walk(self.tree / folder))
-        return sorted(str(above / name) for above, names in walked if above.parts[:1] != (".git",) for name in names)
+        found = []
+        for above, folders, names in os.walk(self.tree / folder):
+            folders[:] = [name for name in folders if name != ".git" and not self._is_generated(name)]
+            found += [str(Path(above, name).relative_to(self.tree)) for name in names]
+        return sorted(found)
 
     def read(self, name: str) -> bytes | None:
         """Reads a file in the reports folder. None if it is missing, or if a command left a link or a pipe instead."""
@@ -153,12 +170,15 @@ class CheckWorkspace:
 
     def relative(self, text: str) -> str:
         """Strips this machine's paths, which differ in every checkout and mean nothing to a model."""
-        for prefix in (self.tree.as_uri(), f"file://{self.tree}", str(self.tree)):
-            text = text.replace(f"{prefix}/", "").replace(prefix, ".")
         python = Path(self.sandbox.python)
         for folder in (self.reports, *_SCRIPTS, *self._libraries, python.resolve().parents[1] / "lib"):
             text = text.replace(f"{folder}/", "")
+        for library in self.environment.libraries:  # the sandbox has made the paths in a command's output relative
+            text = text.replace(f"{os.path.relpath(library, self.root)}/", "")
         text = text.replace(self.environment.python, "python3").replace(str(python), "python3")
+        for tree in dict.fromkeys((self.tree, self.root)):
+            for prefix in (tree.as_uri(), f"file://{tree}", str(tree)):
+                text = text.replace(f"{prefix}/", "").replace(prefix, ".")
         return _COLOUR.sub("", self.environment.without_paths(text))
 
     @property

@@ -17,6 +17,7 @@ from makegood.git.layout import Layout
 from makegood.git.merging import merge_trees
 from makegood.git.objects import FIXED_DATE, Objects
 from makegood.git.process import git
+from makegood.git.rules import IGNORES, is_named
 from makegood.git.trees import FILE, PROGRAM, TreeEntry, differences
 from makegood.git.worktree import WorkTree
 
@@ -81,6 +82,13 @@ class Repo:
         paths = self.written(old, new)
         return self.layout.rules.filters(new, paths) | self.layout.rules.filters(old, paths)
 
+    def ignored(self, commit: str, paths: Iterable[str]) -> set[str]:
+        """Those of the paths that git would ignore in a checkout of the commit."""
+        if not (wanted := set(paths)):
+            return set()
+        rules = {path: self.read(commit, path) or b"" for path in self.files(commit) if is_named(path, IGNORES)}
+        return self.layout.rules.ignored(rules, wanted)
+
     def diff(self, old: str, new: str, paths: Iterable[str] = ()) -> str:
         options = ("-r", "--patch", "--find-renames", "--no-ext-diff", "--no-textconv")
         done = git(self.path, "diff-tree", *options, *self._here(old, new), "--", *paths, env=_LITERALLY)
@@ -93,6 +101,11 @@ class Repo:
             return []
         done = git(self.path, "grep", "-lzFwI", "-f", "-", *self._here(commit), stdin=patterns, ok=(0, 1))
         return [os.fsdecode(name).partition(":")[2] for name in done.stdout.split(b"\0")[:-1]]
+
+    def subjects(self, commit: str, most: int) -> list[str]:
+        """The first lines of the newest commits' messages, merges aside."""
+        done = git(self.path, "log", "--no-merges", f"-{most}", "--format=%s", *self._here(commit), "--")
+        return done.stdout.decode(errors="replace").splitlines()
 
     def contains(self, commit: str, ancestor: str) -> bool:
         return git(self.path, "merge-base", "--is-ancestor", *self._here(ancestor, commit), ok=(0, 1)).returncode == 0
@@ -153,12 +166,17 @@ class Repo:
         return merge_trees(self.layout, base, ours, theirs)
 
     @contextmanager
-    def work_tree(self, commit: str, folder: Path, head: str | None = None) -> Iterator[WorkTree]:
-        """Yields a work tree at `folder`, which is removed before and after. With a `head`, it is a git repository."""
+    def work_tree(
+        self, commit: str, folder: Path, head: str | None = None, leftovers: tuple[str, ...] = ()
+    ) -> Iterator[WorkTree]:
+        """Yields a work tree at `folder`, which is removed before and after. With a `head`, it is a git repository.
+
+        New files under `leftovers` count as ignored.
+        """
         folder = folder.absolute()
         remove(folder)
         try:
-            tree = WorkTree(self.layout, commit, head, lambda wanted: self._spares.take(wanted, folder))
+            tree = WorkTree(self.layout, commit, head, lambda wanted: self._spares.take(wanted, folder), leftovers)
             yield tree
             if tree.checkout:
                 self._spares.keep(tree.checkout)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 
-from makegood.core.checks import is_under
+from makegood.core.checks import all_under, is_under
 from makegood.git.checkouts import Checkout, Stamp, stamp_of, unsettled
 from makegood.git.disk import walk
 from makegood.git.layout import Layout
@@ -20,12 +20,20 @@ _OURS = {".makegood", "makegood.toml"}
 
 
 class WorkTree:
-    def __init__(self, layout: Layout, commit: str, head: str | None, check_out: Callable[[str], Checkout]) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        commit: str,
+        head: str | None,
+        check_out: Callable[[str], Checkout],
+        leftovers: tuple[str, ...],
+    ) -> None:
         self._layout = layout
         self._objects = layout.objects
         self._left_out = _left_out_by(layout.conventions.never_stored)
         self._commit = commit
         self._head = head
+        self._leftovers = leftovers
         self._check_out = check_out
         self.checkout: Checkout | None = None
         self._asked: tuple[object, set[str]] = (None, set())  # the last query for ignored files, and its result
@@ -63,11 +71,7 @@ class WorkTree:
         if not self.checkout:
             return self._commit
         began = time.time_ns()
-        stamps = {
-            path: stamp_of(status)
-            for path, status in walk(self.path, self._left_out)
-            if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)
-        }
+        stamps = self._present()
         if stamps == self._stamps and not self._unsettled:
             return self._commit
         wanted = stamps.keys() - self._ignored(stamps)
@@ -86,6 +90,15 @@ class WorkTree:
         self._entries, self._stamps, self._unsettled = entries, stamps, unsettled(stamps, began)
         return self._commit
 
+    def new_files(self) -> set[str]:
+        """The files that a snapshot would add. None is stored."""
+        stamps = self._present()
+        return stamps.keys() - self.open().files.keys() - self._ignored(stamps)
+
+    def _present(self) -> dict[str, Stamp]:
+        found = walk(self.path, self._left_out)
+        return {path: stamp_of(s) for path, s in found if stat.S_ISREG(s.st_mode) or stat.S_ISLNK(s.st_mode)}
+
     def _store(self, path: str, mode: int) -> TreeEntry:
         if stat.S_ISREG(mode):
             return TreeEntry(
@@ -101,7 +114,7 @@ class WorkTree:
         new = stamps.keys() - self.open().files.keys()
         rules = self._files_named(IGNORES, stamps) if new else {}
         if self._asked[0] != (rules, new):
-            self._asked = (rules, new), self._layout.rules.ignored(rules, new)
+            self._asked = (rules, new), {*self._layout.rules.ignored(rules, new), *all_under(new, self._leftovers)}
         return self._asked[1]
 
     def _files_named(self, name: str, stamps: Mapping[str, Stamp]) -> dict[str, bytes]:

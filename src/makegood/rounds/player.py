@@ -48,6 +48,9 @@ class Player:
     def last(self) -> bool:
         return self._place == len(self._steps) - 1
 
+    def has_role(self, role: str) -> bool:
+        return any(isinstance(step, Outcome) and step.job.startswith(f"{role}/") for step in self._steps)
+
     def advance(self) -> None:
         if isinstance(session := self.next, Session):
             self._needs, self.cut = session.needs, False

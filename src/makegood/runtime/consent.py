@@ -24,7 +24,7 @@ _HARMLESS = re.compile(
     r"models\.(output_tokens|dialect)|sandbox\.browser|database\.own_jobs|bounds\.\w+"
     r"|project\.(setup|services|test|slow_seconds|env\..+)"  # these act only inside the sandbox
 )
-_CAPS = re.compile(r"bounds\.(usd|tokens|change_mb|change_files)|sandbox\.(memory_mb|disk_mb|processes)")
+_CAPS = re.compile(r"bounds\.(usd|tokens|change_mb|change_files)|sandbox\.(memory_mb|disk_mb|cache_mb|processes)")
 _MODELS = {f"models.{name}" for name in ("default", "fallback", "stronger", *MODEL_ROLES)}
 _EFFECTS = {
     "sandbox.kind": "lets code reach this machine",

@@ -20,13 +20,13 @@ from makegood.store.shared import SharedStore
 
 
 def dependencies_of(
-    project: Project, journal: Journal, repo: Repo, sandbox: Sandbox, stop: threading.Event
+    project: Project, journal: Journal, repo: Repo, sandbox: Sandbox, stop: threading.Event, scratch: Path
 ) -> Dependencies:
     state = journal.state
     base = Files.at(repo, state.base)
     records, history = _records(project, journal), repo.path / "objects"
     return Dependencies(
-        sandbox, state.terms.settings.project, base, lambda: _allowed(journal.state), records, stop, history
+        sandbox, state.terms.settings.project, base, lambda: _allowed(journal.state), records, stop, history, scratch
     )
 
 

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator
 from makegood.agents.context import RunServices
 from makegood.checks.change import change_faults
 from makegood.core.checks import Check, Contract, Record, is_under
+from makegood.core.commit_style import in_style
 from makegood.core.jobs import Checked, Job, Queued, Stacked
 from makegood.core.plan import CONTRACT, ROOT
 from makegood.core.state import State
+from makegood.ecosystems.files import Files
 from makegood.runtime.regressions import run_suite
 
 _CONFLICT = re.compile(r"^\+(<{7,} trunk|>{7,} yours)", re.MULTILINE)
@@ -63,13 +65,24 @@ def _merge(services: RunServices, state: State, job: Job) -> Checked:
         if merged.conflicts:
             fault = f"It passed its gate and review, but conflicts with trunk in {', '.join(merged.conflicts)}."
             return Checked(commit=job.commit, faults=(fault,))
-        stack.append(Stacked(address=queued.address, commit=merged.commit, parent=commit))
-        commit = merged.commit
+        locked = _with_locks(services, merged.commit, commit, _message(state, queued))
+        stack.append(Stacked(address=queued.address, commit=locked, parent=commit))
+        commit = locked
     drafting = state.drafting
     contract = drafting.draft if job.subject == CONTRACT and drafting else None
     records = _run(services, state, job, job.checks, commit, contract)
     tried = _run(services, state, job, job.tried, commit, contract) if all(record.passed for record in records) else ()
     return Checked(commit=commit, parent=job.base, records=records, tried=tried, stack=tuple(stack))
+
+
+def _with_locks(services: RunServices, commit: str, parent: str, message: str) -> str:
+    """The commit, with its lock files as their own tools make them for the merged manifests."""
+    repo = services.repo
+    locks = services.checker.dependencies.updated_locks(Files.at(repo, commit)) if commit != parent else {}
+    # A project may ignore its lock file.
+    ignored = repo.ignored(commit, [path for path in locks if path not in repo.files(commit)])
+    wanted = {path: data for path, data in locks.items() if path not in ignored}
+    return repo.commit(repo.with_files(commit, wanted), parent, message) if wanted else commit
 
 
 def _message(state: State, queued: Queued) -> str:
@@ -78,9 +91,10 @@ def _message(state: State, queued: Queued) -> str:
         assert state.drafting.dispute
         dispute = state.drafting.dispute
         quotable = not any(check.held_out for check in _contract(state).checks if check.criterion == dispute.criterion)
-        return f"Amend the checks of {dispute.criterion}\n\n{dispute.reason if quotable else 'They are held out.'}"
+        why = dispute.reason if quotable else "They are held out."
+        return in_style(state.commit_style, "test", f"Amend the checks of {dispute.criterion}\n\n{why}")
     title = "Make the parts work together" if queued.address == ROOT else state.plan.units[queued.address].title
-    return f"{title}\n\n{queued.summary}"
+    return in_style(state.commit_style, "fix" if queued.address == ROOT else "feat", f"{title}\n\n{queued.summary}")
 
 
 def prove(services: RunServices, state: State, job: Job) -> Checked:

@@ -15,6 +15,7 @@ from makegood.core.jobs import Job, Outcome, Unfinished
 from makegood.core.stages import Stop
 from makegood.core.state import OpenJob, State
 from makegood.core.text import one_line, printable
+from makegood.execution.progress import progress_to
 from makegood.git.process import GitError
 from makegood.store.room import has_room, is_disk_full, require_room
 
@@ -24,7 +25,9 @@ _DAMAGE = re.compile(r"(?i)corrupt|(bad|missing|invalid) (object|blob|tree|file)
 def carry_out(services: RunServices, state: State, job: Job) -> Outcome | Suspended:
     """Does the job, with a model or with makegood's own code. `state` is a snapshot."""
     kind, doer = job.kind, named(job.kind.done_by)
-    ending: Outcome | Suspended = converse(services, state, job, doer) if kind.by_model else doer(services, state, job)
+    ending: Outcome | Suspended
+    with progress_to(lambda text: services.transcript_of(job.id).write(ev.Waited(text=text))):
+        ending = converse(services, state, job, doer) if kind.by_model else doer(services, state, job)
     assert isinstance(ending, Suspended | Unfinished) or ending.kind in kind.outcomes, f"{job.id} gave {ending.kind}"
     return ending
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from makegood.agents.compact.examples import without_examples
 from makegood.agents.compact.withheld import secret_criteria, without_any_examples
+from makegood.checks.baseline import passing
 from makegood.core import oracle
 from makegood.core.errors import WorkLost
 from makegood.core.existing import Memory
@@ -51,6 +52,8 @@ def remember(runs: Sequence[State], delivered: State | None) -> Memory:
         decisions=_newest(one_line(text, _CHARACTERS) for run in runs for text in _decisions(run)),
         lessons=_newest(one_line(text, _CHARACTERS) for run in runs for text in _lessons(run)),
     )
+    if surveys := [run.survey for run in runs if run.survey and run.survey.by_surveyor]:
+        memory = memory.model_copy(update={"setup": surveys[-1].baseline.setup, "passing": passing(surveys[-1].suites)})
     if not (delivered and (contract := delivered.contract)):
         return memory
     waived = [check.path for check in contract.checks if check.criterion in delivered.waived and check.path]

@@ -71,8 +71,8 @@ def preview(project: Project, port: int | None = None) -> Iterator[Preview]:
             sentence = f"This machine's sandbox ({sandbox.name}) cannot run a server."
             raise Halt("sandbox_lacks", sentence, install_command(["loopback"]))
         copy = _copy(repo, state.trunk, home, scratch)
-        dependencies = dependencies_of(project, journal, repo, sandbox, threading.Event())
-        environment = dependencies.environment(copy / "app")
+        dependencies = dependencies_of(project, journal, repo, sandbox, threading.Event(), scratch)
+        environment = dependencies.environment(copy / "app", state.setup)
         seconds = state.bounds.check_seconds
         if problem := environment.problem or environment.set_up(copy / "app", seconds, None, fresh=False):
             raise AppEnded(printable(problem))

@@ -39,7 +39,7 @@ def run_suite(services: RunServices, state: State, job: Job, check: Check, commi
     if job.role != "gate" or not (edited or runner.tests_among_code):
         return record
     stood = services.checker.run(part, repo.overlay(commit, job.base, edited), contract, expected=expected)
-    outdated = stood.failing or (() if stood.passed or stood.lost else (f"`{check.command}`",))
+    outdated = stood.failing or (() if stood.passed or stood.lost else (f"`{check.typed}`",))
     told: dict[str, object] = {"edited": tuple(edited), "outdated": outdated}
     if record.lost and not record.failing and record.exit_code is not None:
         told |= {"passed": True, "reason": ""}

@@ -22,7 +22,8 @@ def open_services(
     pause: threading.Event,
 ) -> RunServices:
     repo = project.repo(journal.ledger, journal, project.scratch / "spares")
-    dependencies, seconds = dependencies_of(project, journal, repo, sandbox, stop), journal.state.bounds.check_seconds
+    dependencies = dependencies_of(project, journal, repo, sandbox, stop, project.scratch)
+    seconds = journal.state.bounds.check_seconds
     checker = Checker(repo, dependencies, project.scratch / "checks", journal.ledger.keep, seconds, stop)
     return RunServices(
         ledger=journal.ledger,

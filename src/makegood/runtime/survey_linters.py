@@ -18,14 +18,18 @@ _SETTINGS = re.compile(r"(^|/)\.[^/]+$|config[^/]*$|\.(toml|cfg|ini)$")
 def survey_linters(services: RunServices, project: Files, base: Contract) -> tuple[list[ProjectLinter], list[str]]:
     """Those that can be used, and a sentence on each of the others."""
     usable, gaps = [], []
-    for linter in registry.detect_linters(project):
-        check = Check(kind="lint", origin="project", command=linter.command, native=True)
+    for linter, folder in registry.detect_linters(project):
+        check = Check(kind="lint", origin="project", command=linter.command, native=True, folder=folder)
         record = services.checker.run(check, base.commit, base, retry=False)
         if why := _why_unusable(linter, record, services.ledger.text(record.output)):
-            gaps.append(f"`{linter.command}` is not run: {why}.")
+            gaps.append(f"`{check.typed}` is not run: {why}.")
         else:
             excusing = check.but(excused=record.failing)
-            usable.append(ProjectLinter(check=excusing, seconds=record.seconds, checks_types=linter.checks_types))
+            usable.append(
+                ProjectLinter(
+                    check=excusing, seconds=record.seconds, checks_types=linter.checks_types, leftovers=record.leftovers
+                )
+            )
     return usable, gaps
 
 

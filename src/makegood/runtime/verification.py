@@ -61,7 +61,7 @@ def verify(project: Project, seen: Callable[[Rerun], None] = lambda _: None) -> 
             repo.objects.fetch(state.contract.commit)
         except WorkLost:  # an amendment's own commit is never delivered, but trunk has the same frozen files
             state.contract = state.contract.model_copy(update={"commit": state.trunk})
-        dependencies = dependencies_of(project, journal, repo, sandbox, stop := threading.Event())
+        dependencies = dependencies_of(project, journal, repo, sandbox, stop := threading.Event(), scratch)
         checker = Checker(repo, dependencies, scratch / "checks", keep, settings.bounds.check_seconds, stop)
         for check in checks.values():
             reruns.append(_without_running(state, check) or _run(state, check, checker, blobs))

@@ -17,6 +17,7 @@ class Command:
     frozen: Sequence[str] = ()  # paths in the tree, read-only if the back end can do it; missing ones are ignored
     merge_output: bool = False  # stderr into stdout, in order
     descriptors: Sequence[int] = ()  # open files that it inherits, under the same numbers
+    disk_mb: int | None = None  # in place of sandbox.disk_mb
     network: bool = False  # the host's network: only to fetch packages, never for what a model or a package wrote
 
 

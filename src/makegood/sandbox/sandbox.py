@@ -31,6 +31,7 @@ class Sandbox:
         self.offers: frozenset[str] = frozenset()  # filled in when the back end passes its self-test
         self.python = str(toolchain.python)
         self.path = toolchain.env["PATH"]
+        self.cache_mb = settings.cache_mb
         self.browser = toolchain.browser
         self.mounts = toolchain.mounts if backend.confines else ()
         self.libraries: tuple[Path, ...] = (toolchain.libraries,)
@@ -74,7 +75,7 @@ class Sandbox:
 
     def _run(self, command: Command, private: Path, stop: threading.Event | None) -> Finished:
         folders = [private, command.tree, *command.writable]
-        watch = Watch(self._settings, command.seconds, folders, since_ns=private.stat().st_ctime_ns)
+        watch = Watch(self._limits(command), command.seconds, folders, since_ns=private.stat().st_ctime_ns)
         view = self._toolchain.view.of(command)
         process = self._backend.start(command, view, private, self._inside(command, private))
         ended = process.follow(command.stdin, watch, stop)
@@ -96,12 +97,15 @@ class Sandbox:
         """The command line to run inside. Only it sets the environment, so that LD_PRELOAD cannot affect the host."""
         own = self._backend.private_paths(private)
         env = {**self._toolchain.env, "HOME": own["home"], "TMPDIR": own["tmp"], **command.env}
-        limits = ulimits(self._settings, own_user_namespace=self._backend.counts_processes)
+        limits = ulimits(self._limits(command), own_user_namespace=self._backend.counts_processes)
         merge = "exec 2>&1; " if command.merge_output else ""
         # The shell stays as the first process, to reap orphans and to let the command take signals as usual.
         script = f'{{ {limits}; }} 2>/dev/null; printf {_ENTERED} || exit; {merge}(exec "$@"); exit $?'
         variables = [f"{name}={value}" for name, value in env.items()]
         return ["/usr/bin/env", "-i", *variables, "/bin/sh", "-c", script, "sh", *map(str, command.argv)]
+
+    def _limits(self, command: Command) -> SandboxSettings:
+        return self._settings.model_copy(update={"disk_mb": command.disk_mb}) if command.disk_mb else self._settings
 
     def _broken(self, detail: str) -> Halt:
         return Halt("sandbox_unavailable", f"The {self.name} sandbox could not start a command: {one_line(detail)}")

@@ -174,10 +174,10 @@ def _operator_action(event: ev.Event, state: State) -> _Told | None:
 def _outcome(outcome: jobs.Outcome) -> _Told:
     match outcome:
         case jobs.Surveyed(survey=survey):
-            ran = [
-                f"`{r.check.command}`: {len(r.tests):,} pass, {len(r.failing):,} fail already" for r in survey.suites
-            ]
+            ran = [f"`{r.check.typed}`: {len(r.tests):,} pass, {len(r.failing):,} fail already" for r in survey.suites]
             return _Told("; ".join(ran) or "found no tests of the project's own to run", "milestone")
+        case jobs.Proposed():
+            return _Told("found a set-up with which more tests pass", "milestone")
         case jobs.Chartered(charter=charter):
             return _Told(f"wrote a charter with {count(len(charter.criteria), 'criterion', 'criteria')}")
         case jobs.Contracted():

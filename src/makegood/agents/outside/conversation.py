@@ -97,7 +97,7 @@ class OutsideAgent:
 
     def _start(self) -> AgentProcess:
         context, tree = self.context, self.context.tree.path
-        surroundings = context.services.checker.dependencies.environment(tree)
+        surroundings = context.services.checker.dependencies.environment(tree, context.state.setup)
         unready = surroundings.set_up(tree, context.bounds.check_seconds, context.services.stop, fresh=False)
         self._prompt = briefing.prompt_for(self.role, context, (surroundings.problem, unready))
         self._latest, self._outdated = None, False

@@ -7,6 +7,7 @@ from makegood.agents import excerpts
 from makegood.agents.context import JobContext
 from makegood.core import oracle
 from makegood.core.checks import Check, Contract, is_under
+from makegood.core.commit_style import in_style
 from makegood.core.errors import WorkLost
 from makegood.core.messages import Result
 from makegood.core.text import clip
@@ -23,8 +24,13 @@ def in_its_runner(context: JobContext, check: Check) -> Check:
     """In a project with conventions of its own, makes the check run as the project's own tests do."""
     if not context.state.policy.project_conventions:
         return check
-    theirs = (registry.runner_of(suite) for suite in oracle.suites(context.state))
-    return check.but(native=True, runner=next((r.name for r in theirs if r and r.runs_kind == check.kind), None))
+    own = registry.runner_of(check)
+    suites = [(runner, suite.folder) for suite in oracle.suites(context.state) if (runner := registry.runner_of(suite))]
+    # It runs in the folder of the nearest suite in its language.
+    alike = [(runner, folder) for runner, folder in suites if own and runner.ecosystem in ("", own.ecosystem)]
+    folder = max((at for _, at in alike if at and (check.path or "").startswith(f"{at}/")), key=len, default="")
+    instead = (runner.name for runner, at in alike if at == folder and runner.runs_kind == check.kind)
+    return check.but(native=True, runner=next(instead, None), folder=folder)
 
 
 def frozen_for(context: JobContext, snapshot: str, named: list[str], own: list[str]) -> tuple[str, ...]:
@@ -96,7 +102,9 @@ def contract(context: JobContext, snapshot: str, checks: tuple[Check, ...], star
             content = repo.overlay(content, memory.commit, gone) if gone else content
     unchanged = repo.tree_of(content) == repo.tree_of(state.base)
     message = f"Add checks: {context.charter.title}\n\n{context.charter.summary}"
-    commit = state.base if unchanged else repo.commit(content, state.base, message)
+    commit = (
+        state.base if unchanged else repo.commit(content, state.base, in_style(state.commit_style, "test", message))
+    )
     return Contract(
         commit=commit,
         skeleton=commit,

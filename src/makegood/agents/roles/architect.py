@@ -8,7 +8,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from makegood.agents import excerpts
-from makegood.agents.check_specs import BY_COMMAND, DEFAULT_FROZEN, CheckSpec, scripts_behind, tidy
+from makegood.agents.check_specs import BY_COMMAND, DEFAULT_FROZEN, CheckSpec
 from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Refusal, Role, Tool
 from makegood.agents.roles import additions
@@ -18,6 +18,7 @@ from makegood.agents.tools.running import SHELL
 from makegood.agents.tools.talking import GIVE_UP
 from makegood.checks import is_web
 from makegood.checks.change import change_faults
+from makegood.checks.scripts import scripts_behind, tidy
 from makegood.core import oracle
 from makegood.core.checks import Check, Contract, is_under
 from makegood.core.jobs import Contracted

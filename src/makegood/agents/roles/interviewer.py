@@ -37,7 +37,7 @@ class _Charter(Arguments):
     assumptions: list[str] = []
     not_verified: list[str] = Field(default=[], description="To be built, though no check here can show it.")
     retire: list[str] = Field(default=[], description="Ids of earlier runs' criteria that this change makes untrue.")
-    packages: bool = Field(default=False, description=f"True if builders may add {PACKAGE_WORDS} packages.")
+    packages: bool = Field(default=False, description=f"True if builders may add packages ({PACKAGE_WORDS}).")
 
 
 def _may_ask(context: JobContext) -> bool:

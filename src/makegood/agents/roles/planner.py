@@ -6,11 +6,11 @@ from typing import Any
 from pydantic import Field
 
 from makegood.agents import excerpts
-from makegood.agents.check_specs import tidy
 from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Refusal, Role, Tool
 from makegood.agents.tools.files import READ_FILE
 from makegood.agents.tools.talking import GIVE_UP
+from makegood.checks.scripts import tidy
 from makegood.core.jobs import Planned, Unfinished
 from makegood.core.levels import level_for
 from makegood.core.messages import Reply

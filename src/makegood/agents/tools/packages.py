@@ -12,6 +12,7 @@ from makegood.ecosystems.registry import PACKAGE_MANAGERS
 
 class _Packages(Arguments):
     dev: bool = Field(default=False, description="True if only tests and tools need them.")
+    folder: str = Field(default="", description="The folder of the manifest, if that is not the root.")
 
 
 _FOR_EACH_MANAGER: dict[str, Any] = {
@@ -21,12 +22,14 @@ _Asked = create_model("_Asked", __base__=_Packages, **_FOR_EACH_MANAGER)
 
 
 def _add(context: JobContext, arguments: _Packages) -> str:
-    asked = arguments.model_dump(exclude={"dev"})
+    asked = arguments.model_dump(exclude={"dev", "folder"})
     if not any(asked.values()):
         raise Refusal(f"Name a package, under {' or '.join(f'`{name}`' for name in asked)}.")
     frozen = context.state.contract.frozen if context.state.contract else ()
     try:
-        added = context.services.checker.dependencies.add(context.tree.path, asked, dev=arguments.dev, frozen=frozen)
+        added = context.services.checker.dependencies.add(
+            context.tree.path, asked, dev=arguments.dev, frozen=frozen, folder=arguments.folder
+        )
     except Unavailable as failure:
         raise Refusal(f"Nothing was added. {failure}") from failure
     return added or "Their markers leave this machine out, so nothing was added."

@@ -38,7 +38,7 @@ def _shell(context: JobContext, arguments: _Shell) -> str:
         env=registry.project_variables(context.tree.path) if context.state.policy.project_conventions else {},
         merge_output=True,
     )
-    environment = context.services.checker.dependencies.environment(context.tree.path)
+    environment = context.services.checker.dependencies.environment(context.tree.path, context.state.setup)
     unready = environment.set_up(context.tree.path, context.bounds.check_seconds, context.services.stop, fresh=False)
     finished = environment.run(command, context.services.stop)
     printed = environment.without_paths(finished.stdout)
@@ -61,7 +61,9 @@ def _can_look(context: JobContext) -> bool:
 
 def _look(context: JobContext, arguments: _Look) -> str | ToolResult:
     assert context.contract.start
-    look = context.services.checker.look(context.tree.path, context.contract.start, arguments.path, arguments.steps)
+    look = context.services.checker.look(
+        context.tree.path, context.contract.start, arguments.path, arguments.steps, context.state.setup
+    )
     return (
         ToolResult(look.text, images=(context.services.ledger.keep(look.screenshot),)) if look.screenshot else look.text
     )

@@ -8,7 +8,11 @@ from makegood.core.state import State
 
 
 def survey_due(state: State) -> Inputs | None:
-    return {} if state.policy.survey and not state.survey else None
+    return {} if state.policy.survey and not state.survey and surveyor_due(state) is None else None
+
+
+def surveyor_due(state: State) -> Inputs | None:
+    return {} if state.shortfall and state.proposal is None else None
 
 
 def interview_due(state: State) -> Inputs | None:

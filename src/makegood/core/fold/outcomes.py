@@ -3,7 +3,7 @@
 from makegood.core.charter import Criterion
 from makegood.core.fold import building, contract
 from makegood.core.job_kinds import named
-from makegood.core.jobs import Chartered, Checked, Delivered, Evaluated, Job, Outcome, Surveyed, Unfinished
+from makegood.core.jobs import Chartered, Checked, Delivered, Evaluated, Job, Outcome, Proposed, Surveyed, Unfinished
 from makegood.core.plan import CONTRACT
 from makegood.core.state import Fault, Report, State
 
@@ -39,8 +39,15 @@ def merged(state: State, job: Job, outcome: Checked) -> None:
 
 
 def surveyed(state: State, job: Job, outcome: Surveyed) -> None:
+    if outcome.short:
+        state.shortfall = outcome.survey
+        return
     state.survey = outcome.survey
     state.tests |= {record.check.id: record.tests for record in outcome.survey.suites}
+
+
+def proposed(state: State, job: Job, outcome: Proposed | Unfinished) -> None:
+    state.proposal = outcome.setup if isinstance(outcome, Proposed) else state.setup
 
 
 def chartered(state: State, job: Job, outcome: Chartered | Unfinished) -> None:

@@ -4,8 +4,8 @@ import threading
 from pathlib import Path
 
 from makegood.execution.cache import Cache
-from makegood.execution.environment import Additions
-from makegood.sandbox import Command, Sandbox
+from makegood.execution.environment import Additions, Environment
+from makegood.sandbox import Command
 
 _SECONDS = 600
 _BUILD = """
@@ -21,12 +21,14 @@ exec "$@"
 """
 
 
-def with_build_cache(sandbox: Sandbox, cache: Cache, tree: Path, stop: threading.Event) -> Additions:
+def with_build_cache(environment: Environment, cache: Cache, tree: Path, stop: threading.Event) -> Additions:
     """Compiles the standard packages that the tree imports into the cache. If that fails, commands are only slower."""
+    sandbox = environment.sandbox
     if "go" not in sandbox.offers or not (tree / "go.mod").is_file():
         return Additions()
     folder = cache.folder("go", lambda _: None)
-    command = Command(["sh", "-c", _BUILD], tree, _SECONDS, env={"GOCACHE": str(folder)}, writable=(folder,))
+    env = {"GOCACHE": str(folder), "GOWORK": "off", "GOMODCACHE": environment.env.get("GOMODCACHE", "")}
+    command = Command(["sh", "-c", _BUILD], tree, _SECONDS, env=env, readable=environment.readable, writable=(folder,))
     sandbox.run(command, stop)
     # Each command gets a writable cache of its own, full of links to this one.
     return Additions(readable=(folder,), wrapper=("sh", "-c", _LINK_CACHE, "sh", str(folder)))

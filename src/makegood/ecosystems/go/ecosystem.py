@@ -1,12 +1,15 @@
 """The conventions of Go projects."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from makegood.ecosystems.ecosystem import Ecosystem
 from makegood.ecosystems.files import Files
 from makegood.ecosystems.go.build_cache import with_build_cache
+from makegood.ecosystems.go.modules import modules_of
 from makegood.ecosystems.linter import Linter, automation_of, has_file
+from makegood.ecosystems.merging import both_additions
+from makegood.git.conventions import MergeLines
 from makegood.sandbox.needs import Language
 
 
@@ -16,6 +19,13 @@ def _linters(project: Files) -> Iterator[Linter]:
     yield Linter("! gofmt -l . 2>&1 | grep .")  # it exits with 0 whatever it lists
     if has_file(project, r"\.golangci\.\w+") or re.search(r"go vet|golangci", automation_of(project)):
         yield Linter("go vet ./...", checks_types=True)
+
+
+def _merge(path: str, sides: Sequence[bytes], merge_lines: MergeLines) -> bytes | None:
+    if path.rpartition("/")[2] == "go.sum":
+        return b"".join(sorted({line for side in sides[::2] for line in side.splitlines(keepends=True)}))
+    required = rb"\s*(?:require )?(\S+) v\S+( // indirect)?\s*"
+    return both_additions(merge_lines(sides), required) if path.rpartition("/")[2] == "go.mod" else None
 
 
 ECOSYSTEM = Ecosystem(
@@ -30,6 +40,10 @@ ECOSYSTEM = Ecosystem(
         on_macos="go",
     ),
     tests=r"_test\.go$",
+    manifests=r"(^|/)go\.(mod|sum)$",
+    locks=r"(^|/)go\.sum$",
+    resolve_conflict=_merge,
+    test_folders=modules_of,
     described_by=r"go\.mod",
     linters=_linters,
     additions=with_build_cache,

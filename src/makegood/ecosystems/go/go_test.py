@@ -42,7 +42,8 @@ class GoTest(TestRunner):
     name = "go"
     ecosystem = "go"
     needs = ("go",)
-    prompt = "a `_test.go` file; the module's go.mod is in the root, with no third-party module"
+    configuration = r"(^|/)go\.work$"
+    prompt = "a `_test.go` file"
     if_no_test = "Write functions named Test… that take *testing.T, in a file named …_test.go."
     sample = Sample({"go.mod": "module it\n\ngo 1.19\n", "it_test.go": _SAMPLE}, path="it_test.go")
 
@@ -58,6 +59,7 @@ class GoTest(TestRunner):
         """Removes new test files and restores any with a TestMain: both are built into the package's checks."""
         if check.origin in ("builder", "project"):
             return checkout
+        checkout = super().guard(repo, checkout, check, contract)
         original, tests = repo.files(contract.commit), (p for p in repo.files(checkout) if p.endswith("_test.go"))
         restored = [path for path in tests if path not in original or b"TestMain" in (repo.read(checkout, path) or b"")]
         return repo.overlay(checkout, contract.commit, restored)
@@ -72,7 +74,7 @@ class GoTest(TestRunner):
         else:
             folder, names = _folder_of(tests.own[0]), _names_in(workspace, tests.own[0])
             argv = ["go", "test", "-count=1", "-vet=off", "-run", f"^({'|'.join(names)})$", f"./{folder}"]
-            result, ended, printed = _go_test(workspace, argv, folder)
+            result, ended, printed = _go_test(workspace, argv, folder, tests.check_run.check.native)
             if not ended and result.exit_code and re.search(r"\[(build|setup) failed\]|^go: |^# ", result.output, re.M):
                 found = _ERROR.findall(result.output)
                 errors = [CompileError(file, line, text, bool(_SYNTAX.search(text))) for file, line, text in found]
@@ -98,11 +100,11 @@ def _names_in(workspace: CheckWorkspace, path: str) -> list[str]:
 
 
 def _go_test(
-    workspace: CheckWorkspace, argv: list[str], folder: str | None
+    workspace: CheckWorkspace, argv: list[str], folder: str | None, native: bool = True
 ) -> tuple[CheckResult, list[ReportEntry], str]:
     """The result, the tests that ended, and all output. With no folder, it names by package and drops subtests."""
     script = 'report=$1; shift; exec "$@" -json >"$report"'
-    env = {"GOWORK": "off"} if folder else {}
+    env = {"GOWORK": "off"} if folder and not native else {}
     finished = workspace.execute(["sh", "-c", script, "sh", str(workspace.reports / _REPORT), *argv], env)
     printed: defaultdict[str, str] = defaultdict(str)
     ended = []

@@ -1,29 +1,44 @@
 """Projects that run on Node.js."""
 
-import json
+import posixpath
 import re
+from collections.abc import Iterator
 
+from makegood.core.checks import in_folder
 from makegood.ecosystems.ecosystem import Ecosystem
 from makegood.ecosystems.files import Files
 from makegood.ecosystems.javascript.linters import javascript_linters
+from makegood.ecosystems.javascript.manifests import install_folders, members_of
 from makegood.ecosystems.javascript.merging import merge_json
+from makegood.ecosystems.javascript.scripts import runner_call, scripts_of, test_script
+from makegood.ecosystems.javascript.tools import LOCKS
 from makegood.sandbox.needs import Language
 
 TESTS = r"^(?!.*node_modules/).*((^|/)(test|test[-_][^/]*|[^/]*[-_.](test|spec))\.[cm]?[jt]sx?|(^|/)test/.*\.[cm]?js)$"
-NODE_TEST_SCRIPT = re.compile(r"node --test( [^-&|;][^ &|;]*)*")
+_LOCK = rf"(^|/)({'|'.join(map(re.escape, LOCKS))})$"
 
 
-def test_script(project: Files) -> str | None:
-    """What `npm test` runs."""
-    try:
-        script = json.loads(project.text("package.json"))["scripts"]["test"].strip()
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return None
-    return None if "no test specified" in script else str(script)
+def _test_folders(project: Files) -> Iterator[str]:
+    """A workspace is tested from its root if that runs a test runner itself, and otherwise member by member."""
+    for folder in install_folders(project):
+        root = project.within(folder)
+        tested = [member for member in members_of(root) if test_script(root.within(member))]
+        if not tested or runner_call(root, "jest|vitest|mocha|(?:node|tsx)(?=.* --test)"):
+            yield folder
+        else:
+            yield from (posixpath.join(folder, member) for member in tested)
 
 
-def _npm_test(project: Files) -> str | None:
-    return "npm test" if (script := test_script(project)) and not NODE_TEST_SCRIPT.fullmatch(script) else None
+def _preparations(project: Files, folder: str) -> Iterator[str]:
+    """What an install would have run, then the build."""
+    root = max((each for each in install_folders(project) if not each or f"{folder}/".startswith(f"{each}/")), key=len)
+    scripts = scripts_of(project.within(root))
+    # Most `prepare` scripts only install git hooks.
+    own = [
+        name for name in ("postinstall", "prepare") if name in scripts and not re.search("husky|hook", scripts[name])
+    ]
+    for names in (each for each in (own, ["build"] * ("build" in scripts)) if each):
+        yield in_folder(root, " && ".join(f"npm run {name}" for name in names))
 
 
 ECOSYSTEM = Ecosystem(
@@ -33,18 +48,21 @@ ECOSYSTEM = Ecosystem(
         aliases="nodejs|node.js|node js|js|javascript|node:test",
         programs=("node", "npm", "npx"),
         package_programs=("npm", "npx"),
-        env={"npm_config_offline": "true", "npm_config_update_notifier": "false"},
+        env={"npm_config_offline": "true", "npm_config_update_notifier": "false", "NEXT_TELEMETRY_DISABLED": "1"},
         system_packages=("nodejs",) * 5,
         on_macos="node",
         expected=True,
     ),
     tests=TESTS,
-    manifests=r"^package(-lock)?\.json$",
+    manifests=rf"(^|/)(package\.json|pnpm-workspace\.yaml)$|{_LOCK}",
+    locks=_LOCK,
     described_by=r"package\.json",
     formatted_by=r"\.prettierrc(\.\w+)?|biome\.json",
-    never_stored=("node_modules",),
+    never_stored=("node_modules", ".next", ".nyc_output", ".eslintcache", "*.tsbuildinfo"),
     script_files={"npm": "package.json"},
     resolve_conflict=merge_json,
-    test_command=_npm_test,
+    test_folders=_test_folders,
+    test_command=lambda project: "npm test" if test_script(project) else None,
+    preparations=_preparations,
     linters=javascript_linters,
 )

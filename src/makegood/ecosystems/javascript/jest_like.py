@@ -9,21 +9,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from makegood.core.checks import Check, Contract, is_under
+from makegood.core.checks import is_under
 from makegood.core.text import printable
-from makegood.ecosystems.any_command import AnyCommand
 from makegood.ecosystems.files import Files
-from makegood.ecosystems.javascript.manifests import read_package_json
-from makegood.ecosystems.javascript.npm_test import as_ended, last_script, with_settings
-from makegood.ecosystems.shadowing import without_shadowing_files
-from makegood.ecosystems.test_runner import NotRun, RunnerReport, TestRunner, Tests
+from makegood.ecosystems.javascript.manifests import read_packages
+from makegood.ecosystems.javascript.script_runner import ScriptRunner, as_ended
+from makegood.ecosystems.test_runner import RunnerReport, Tests
 from makegood.execution.inside.task import Fault
 from makegood.execution.report import ReportEntry
-from makegood.execution.workspace import CheckResult, CheckWorkspace
-from makegood.git import Repo
+from makegood.execution.workspace import CheckWorkspace
 
 _REPORT = "report.json"
-_CONFIG = re.compile(r""" (?:-c|--config)[ =]+['"]?([^\s'"]+)""")
 _FRAME = re.compile(r"^\s+(at|\u276f) .*(\bnode:|node_modules/|<anonymous>\)).*\n?", re.MULTILINE)
 _HEADING = re.compile(r"\A\s*● Test suite failed to run\s*")
 _ERROR = re.compile(r"^\s*\w*Error: .*", re.MULTILINE)
@@ -41,66 +37,30 @@ _FAULTS: tuple[tuple[Fault, str], ...] = (
 )
 
 
-class JestLike(TestRunner):
-    """It `takes` no file: only the tool knows which files its settings name, so a suite runs whole."""
-
-    ecosystem = "node"
-    needs = ("node",)
+class JestLike(ScriptRunner):
     if_no_test = "Call test(title, function), in a file whose name and folder the project's test settings match."
-    runs_scripts = True
-    script: ClassVar[re.Pattern[str]]  # the `test` scripts to which `options` can be added
     too_old: ClassVar[str]  # matches the major versions that lack one of `options`
 
     @abstractmethod
     def options(self, workspace: CheckWorkspace, tests: Tests, report: str) -> list[str]:
-        """They make it run once and write `report`. A check runs alone, and so without coverage."""
+        """They make it run once, without coverage, and write `report`."""
 
     def detect(self, project: Files) -> str | None:
-        ranges = [each.range for each in read_package_json(project).requirements if each.name == self.name]
-        usable = ranges and not re.match(rf"[~^=v]*({self.too_old})\b", ranges[0])
-        return "npm test" if usable and self._is_plain(project) else None
-
-    def guard(self, repo: Repo, checkout: str, check: Check, contract: Contract) -> str:
-        """A suite runs with the work's settings: a test that they drop is missed by its name."""
-        if check.origin in ("builder", "project"):
-            return checkout
-        checkout = super().guard(repo, without_shadowing_files(repo, checkout, check, contract), check, contract)
-        return with_settings(repo, checkout, contract.commit, self.name)
+        ranges = (each.range for each in read_packages(project).requirements if each.name == self.name)
+        return None if re.match(rf"[~^=v]*({self.too_old})\b", next(ranges, "")) else super().detect(project)
 
     def run(self, workspace: CheckWorkspace, tests: Tests) -> RunnerReport:
-        check_run, program = tests.check_run, f"node_modules/.bin/{self.name}"
-        by_script = check_run.check.native and self._is_plain(Files.of(workspace.tree))
-        if tests.is_suite and not by_script:  # the work changed the script
-            return AnyCommand().run(workspace, tests)
-        if not (tests.is_suite or (workspace.tree / program).exists()):
-            reason = f"{self.name.title()} is not among the project's packages: add it."
-            raise NotRun(CheckResult(tests.command, reason, broken=not check_run.proven))
         options = self.options(workspace, tests, str(workspace.reports / _REPORT))
-        given = last_script(Files.of(workspace.tree)).split() if by_script else []
-        options = [option for option in options if option not in given]  # Vitest refuses a switch that comes twice
-        argv = [*(["npm", "test", "--"] if by_script else [program]), *options]
-        result = workspace.result(tests.command, workspace.execute(argv, {"CI": "true"}))
+        result = self.start(workspace, tests, options, {"CI": "true"})
         try:
             entries = list(_entries(workspace, tests, json.loads(workspace.read(_REPORT) or b""), result.output))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             entries = []
         result = replace(result, output=_FRAME.sub("", result.output))
-        if not tests.is_suite:
-            return RunnerReport(result, entries)
-        # A suite that wrote no report at the baseline is one test, which passes if it exits with 0.
-        if tests.command in check_run.expected or not (entries or check_run.expected or check_run.failing):
-            whole = [ReportEntry(event=event, name=tests.command) for event in ("found", "passed")]
-            entries = whole if result.exit_code == 0 else []
-        return RunnerReport(result, as_ended(result, entries))
+        return RunnerReport(result, as_ended(result, entries) if tests.is_suite else entries)
 
     def command(self, path: str) -> str:
         return f"npx {self.name} {shlex.quote(path)}"
-
-    def _is_plain(self, project: Files) -> bool:
-        """Whether `npm test` ends with this tool, and names no settings file that `guard` would miss."""
-        script = last_script(project)
-        guarded = all(re.search(self.reviewed_files, path) for path in _CONFIG.findall(script))
-        return guarded and bool(self.script.fullmatch(script))
 
 
 def _entries(workspace: CheckWorkspace, tests: Tests, report: Any, printed: str) -> Iterator[ReportEntry]:

@@ -1,11 +1,11 @@
 """Finds a project's lint, format and type-check scripts; or else the tools that it both declares and configures."""
 
-import json
 import re
 from collections.abc import Iterator
 
 from makegood.ecosystems.files import Files
-from makegood.ecosystems.javascript.manifests import read_package_json
+from makegood.ecosystems.javascript.manifests import declares
+from makegood.ecosystems.javascript.scripts import scripts_of
 from makegood.ecosystems.linter import Linter, has_file
 
 _LINT = re.compile(r"lint|(format|fmt|prettier)[:-]check|check[:-](format|fmt)")
@@ -21,18 +21,12 @@ _TOOLS = {
 
 def javascript_linters(project: Files) -> Iterator[Linter]:
     # A script that fixes what it finds would pass code that is not clean.
-    scripts = {name: text for name, text in _scripts(project).items() if not re.search(r"--(fix|write)\b| -w\b", text)}
+    scripts = {
+        name: text for name, text in scripts_of(project).items() if not re.search(r"--(fix|write)\b| -w\b", text)
+    }
     chosen = [name for name in scripts if _LINT.fullmatch(name) or _TYPES.fullmatch(name)]
     yield from (Linter(f"npm run --silent {name}", (1, 2), bool(_TYPES.fullmatch(name))) for name in chosen)
-    declared = {requirement.name for requirement in read_package_json(project).requirements}
     in_scripts = set(re.findall(r"[\w-]+", " ".join(scripts[name] for name in chosen)))
     for package, (program, settings, linter) in _TOOLS.items():
-        if package in declared and has_file(project, settings) and program not in in_scripts:
+        if declares(project, package) and has_file(project, settings) and program not in in_scripts:
             yield linter
-
-
-def _scripts(project: Files) -> dict[str, str]:
-    try:
-        return {name: str(text) for name, text in json.loads(project.text("package.json"))["scripts"].items()}
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return {}

@@ -14,7 +14,7 @@ class _Clash(Exception):
 
 
 def merge_json(path: str, sides: Sequence[bytes], merge_lines: MergeLines) -> bytes | None:
-    if path not in ("package.json", "package-lock.json"):
+    if path.rpartition("/")[2] not in ("package.json", "package-lock.json"):
         return None
     ours, base, theirs = sides
     try:

@@ -1,4 +1,4 @@
-"""The project's own Mocha. In an existing project it runs through `npm test`, and so with that script's options."""
+"""The project's own Mocha."""
 
 import json
 import re
@@ -6,20 +6,14 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from makegood.core.checks import Check, Contract, is_under
-from makegood.ecosystems.any_command import AnyCommand
-from makegood.ecosystems.files import Files
-from makegood.ecosystems.javascript.manifests import read_package_json
-from makegood.ecosystems.javascript.npm_test import VARIABLES, WORD, as_ended, last_script, with_settings
-from makegood.ecosystems.shadowing import without_shadowing_files
-from makegood.ecosystems.test_runner import NotRun, RunnerReport, Sample, TestRunner, Tests
+from makegood.core.checks import is_under
+from makegood.ecosystems.javascript.script_runner import ScriptRunner, as_ended
+from makegood.ecosystems.javascript.scripts import WORD
+from makegood.ecosystems.test_runner import RunnerReport, Sample, Tests
 from makegood.execution.inside.task import Fault
 from makegood.execution.report import ReportEntry, read_report
-from makegood.execution.workspace import CheckResult, CheckWorkspace
-from makegood.git import Repo
+from makegood.execution.workspace import CheckWorkspace
 
-_SCRIPT = re.compile(rf"{VARIABLES}((\./)?node_modules/\.bin/)?mocha( +(?!--( |$)){WORD})*")
-_PROGRAM = "node_modules/.bin/mocha"
 _FRAME = re.compile(r"^\s+at .*(\bnode:|node_modules/).*\n?", re.MULTILINE)
 _ERROR = re.compile(r"\b\w*Error\b.*: .*")
 _IMPORTER = re.compile(r".*Cannot find (?:module|package) .*?(?: imported from |\nRequire stack:\n- )(?:\./)?(.*)")
@@ -34,42 +28,21 @@ it("fails", () => assert.equal(1, 2));
 """
 
 
-class Mocha(TestRunner):
-    """It `takes` no file: only Mocha knows which files its settings name, so a suite runs whole."""
-
+class Mocha(ScriptRunner):
     name = "mocha"
-    ecosystem = "node"
-    needs = ("node",)
     prompt = "a Mocha test file, if the project declares `mocha`"
     suite_prompt = "A `mocha` check has the project's options, but loads no other file of its `spec`: import helpers."
     if_no_test = "Call it(title, function)."
-    # A suite runs with the work's settings: a test that they drop is missed by its name.
-    configuration = reviewed_files = r"^(\.mocharc\.\w+|test/mocha\.opts|\.npmrc)$"
-    runs_scripts = True
+    configuration = reviewed_files = r"(^|/)(\.mocharc\.\w+|test/mocha\.opts|\.npmrc)$"
+    program = r"(?:ts-|_)?mocha"
+    of_a_check = rf"( +(?!--( |$)){WORD})*"
     sample = Sample({"package.json": _MANIFEST, "test/it.test.js": _SAMPLE}, path="test/it.test.js")
-
-    def detect(self, project: Files) -> str | None:
-        declared = any(each.name == "mocha" for each in read_package_json(project).requirements)
-        return "npm test" if declared and _is_plain(project) else None
 
     def command(self, path: str) -> str:
         return f"npx mocha {shlex.quote(path)}"
 
-    def guard(self, repo: Repo, checkout: str, check: Check, contract: Contract) -> str:
-        if check.origin in ("builder", "project"):
-            return checkout
-        checkout = super().guard(repo, without_shadowing_files(repo, checkout, check, contract), check, contract)
-        return with_settings(repo, checkout, contract.commit, self.name) if check.native else checkout
-
     def run(self, workspace: CheckWorkspace, tests: Tests) -> RunnerReport:
-        check_run = tests.check_run
-        by_script = check_run.check.native and _is_plain(Files.of(workspace.tree))
-        if tests.is_suite and not by_script:  # the work changed the script
-            return AnyCommand().run(workspace, tests)
-        if not (tests.is_suite or (workspace.tree / _PROGRAM).exists()):
-            reason = "Mocha is not among the project's packages: add it."
-            raise NotRun(CheckResult(tests.command, reason, broken=not check_run.proven))
-        argv = [*(["npm", "test", "--"] if by_script else [_PROGRAM]), "--reporter", str(_REPORTER)]
+        check_run, argv = tests.check_run, ["--reporter", str(_REPORTER)]
         env = {"MAKEGOOD_REPORT": str(workspace.reports / _REPORT), "MAKEGOOD_OWN": json.dumps(tests.own)}
         if not tests.is_suite:
             # Mocha adds the project's `spec` to the path that it is given, so every other file is ignored.
@@ -79,17 +52,13 @@ class Mocha(TestRunner):
         if not check_run.check.native:
             argv += ["--no-config", "--no-package"]
             env["NODE_PATH"] = "."
-        result = workspace.result(tests.command, workspace.execute(argv, env))
+        result = self.start(workspace, tests, argv, env)
         entries = read_report(workspace, _REPORT)
         if not (entries or tests.is_suite) and (error := _ERROR.search(result.output)):
             fault = _fault_in_loading(workspace, tests, result.output[error.start() :])
             entries = [ReportEntry(event="failed", name=tests.own[0], summary=error[0], fault=fault)]
         result = replace(result, output=_FRAME.sub("", result.output))
         return RunnerReport(result, as_ended(result, entries) if tests.is_suite else entries)
-
-
-def _is_plain(project: Files) -> bool:
-    return bool(_SCRIPT.fullmatch(last_script(project)))
 
 
 def _fault_in_loading(workspace: CheckWorkspace, tests: Tests, error: str) -> Fault | None:

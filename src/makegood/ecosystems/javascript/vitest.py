@@ -1,15 +1,14 @@
-"""The project's own Vitest. In an existing project it runs through `npm test`, and so with that script's options."""
+"""The project's own Vitest."""
 
 import re
 import shlex
 
 from makegood.core.checks import is_under
 from makegood.ecosystems.javascript.jest_like import JestLike
-from makegood.ecosystems.javascript.npm_test import VARIABLES, WORD
+from makegood.ecosystems.javascript.scripts import WORD
 from makegood.ecosystems.test_runner import Sample, Tests
 from makegood.execution.workspace import CheckWorkspace
 
-_PROGRAM = r"(npx +|(\./)?node_modules/\.bin/)?vitest( +run)?"
 # Any other option, or a path, might choose the tests, write snapshots or move the report.
 _SWITCH = (
     r"--run|--(no-)?(watch|coverage|globals|dom|silent|color|isolate|typecheck"
@@ -28,9 +27,12 @@ class Vitest(JestLike):
     name = "vitest"
     prompt = "a Vitest test file, if the project declares `vitest`"
     suite_prompt = "A `vitest` check has the project's settings: name it `*.test.*` or `*.spec.*`, where they look."
-    reviewed_files = r"(^|/)vite(st)?([.-][\w.-]*)?[.-](config|setup|shared|workspace|projects)[\w.-]*\.\w+$|^\.npmrc$"
-    configuration = rf"{reviewed_files}|\.snap$"
-    script = re.compile(rf"{VARIABLES}{_PROGRAM}( +(?i:{_SWITCH}|{_SETTING}))*")
+    configuration = reviewed_files = (
+        r"(^|/)vite(st)?([.-][\w.-]*)?[.-](config|setup|shared|workspace|projects)[\w.-]*\.\w+$|(^|/)\.npmrc$"
+    )
+    fixtures = r"\.snap$"
+    program = r"vitest(?: +run)?(?! +(?:watch|dev|bench)\b)"
+    of_a_check = rf"( +(?i:{_SWITCH}|{_SETTING}))*"
     too_old = "0"
     sample = Sample({"package.json": _MANIFEST, "test/it.test.ts": _SAMPLE}, path="test/it.test.ts")
 
@@ -39,13 +41,14 @@ class Vitest(JestLike):
 
     def options(self, workspace: CheckWorkspace, tests: Tests, report: str) -> list[str]:
         options = ["--run", "--reporter=default", "--reporter=json", f"--outputFile.json={report}"]
+        options.append("--coverage.enabled=false")
         if tests.is_suite:
             return options
         # Vitest runs every file whose path contains the one that it is given.
         own = tests.own[0]
         others = (path for path in workspace.files() if own.lower() in path.lower() and not is_under(path, (own,)))
         excluded = ["--exclude=" + re.sub(r"[^\w./-]", "?", path) for path in others]
-        return [*options, "--coverage.enabled=false", *excluded, f"./{own}"]
+        return [*options, *excluded, f"./{own}"]
 
 
 TEST_RUNNER = Vitest()

@@ -19,6 +19,7 @@ def test_fails(page, base_url):
 class BrowserTests(Pytest):
     name = "browser"
     script = "run_browser"
+    in_own_python = True
     needs = ("browser", "loopback")
     prompt = (
         "a pytest file whose tests take Playwright's sync `page` and the `base_url` of the started app "

@@ -20,6 +20,8 @@ def file_for(files: Files, requirement: Requirement, *, dev: bool) -> str:
     for known in read_manifests(files).requirements:
         if known.name == requirement.name and not known.file.startswith("setup."):
             return known.file
+    if read_manifests(files).tool:
+        return _PYPROJECT
     project: Any = tomlkit.parse(files.text(_PYPROJECT)).get("project", {})
     static = project and "dependencies" not in project.get("dynamic", ())
     if static and ("dependencies" in project or "requirements.txt" not in files.names):
@@ -45,6 +47,13 @@ def _in_requirements(text: str, requirement: Requirement) -> str:
 
 def _in_pyproject(text: str, requirement: Requirement, dev: bool) -> str:
     document: Any = tomlkit.parse(text)
+    if (of_poetry := _poetry_table(document, requirement.name, dev)) is not None:
+        range = requirement.range.replace(">=", "^") if "," not in requirement.range else requirement.range
+        version = range.removeprefix("==") or "*"
+        with_extras = tomlkit.inline_table()
+        with_extras.update(version=version, extras=list(requirement.extras))
+        of_poetry[requirement.name] = with_extras if requirement.extras else version
+        return tomlkit.dumps(document)
     project = document.get("project", {})
     groups = (*project.get("optional-dependencies", {}).values(), *document.get("dependency-groups", {}).values())
     arrays = (project.get("dependencies", []), *groups)
@@ -58,6 +67,19 @@ def _in_pyproject(text: str, requirement: Requirement, dev: bool) -> str:
         if "\n" not in table[key].as_string():
             table[key].multiline(True)  # a line each, so that two additions merge
     return tomlkit.dumps(document)
+
+
+def _poetry_table(document: Any, name: str, dev: bool) -> Any:
+    """The table of Poetry's own in which such a package belongs, if the project has one."""
+    poetry = document.get("tool", {}).get("poetry", {})
+    groups = {key: group.get("dependencies") for key, group in poetry.get("group", {}).items()}
+    main = None if "dependencies" in document.get("project", {}) else poetry.get("dependencies")
+    for_developers = [groups.get("dev"), poetry.get("dev-dependencies"), groups.get("test")]
+    having = [table for table in (main, *for_developers, *groups.values()) if table and name in table]
+    if dev and main is not None and not having and not any(for_developers):
+        group = poetry.setdefault("group", tomlkit.table(is_super_table=True))
+        return group.setdefault("dev", tomlkit.table(is_super_table=True)).setdefault("dependencies", tomlkit.table())
+    return next((table for table in (*having, *(for_developers if dev else [main])) if table is not None), None)
 
 
 def _restated(line: str, requirement: Requirement) -> str | None:

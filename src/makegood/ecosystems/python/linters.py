@@ -24,7 +24,8 @@ def python_linters(project: Files) -> Iterator[Linter]:
     if uses("isort"):
         yield Linter("isort --check-only .")
     if uses("flake8", r"\.flake8"):
-        yield Linter("flake8")
+        has_its_own = "extend-exclude" in settings + project.text(".flake8")  # which the option would replace
+        yield Linter("flake8" if has_its_own else "flake8 --extend-exclude=.venv")
     if uses("mypy", r"\.?mypy\.ini"):
         yield Linter(_mypy(settings + project.text("mypy.ini") + project.text(".mypy.ini"), automation), (1,), True)
 

@@ -1,4 +1,4 @@
-"""Provides what installing the project would add, its version and console scripts, without running its build."""
+"""Provides what installing the project would add, its version and entry points, without running its build."""
 
 import os
 import re
@@ -25,9 +25,10 @@ class OwnPackage:
 
     name: str
     version: str
-    scripts: tuple[tuple[str, str], ...]
+    entry_points: tuple[tuple[str, str], ...]  # (group, `name=target`)
     source: str  # the folder from which it is imported
     version_file: str = ""  # a module that its build would write
+    folder: str = ""  # for a member of a workspace
 
 
 def write_version_file(sandbox: Sandbox, own_package: OwnPackage, tree: Path, stop: threading.Event) -> None:
@@ -48,10 +49,11 @@ def simulated_install(cache: Cache, own_package: OwnPackage) -> Path:
         (info / "METADATA").write_text(
             f"Metadata-Version: 2.1\nName: {own_package.name}\nVersion: {own_package.version}\n"
         )
-        points = "".join(f"{name} = {target}\n" for name, target in own_package.scripts)
-        (info / "entry_points.txt").write_text(f"[console_scripts]\n{points}")
+        groups = dict.fromkeys(group for group, _ in own_package.entry_points)
+        lines = {group: [line for each, line in own_package.entry_points if each == group] for group in groups}
+        (info / "entry_points.txt").write_text("".join(f"[{g}]\n" + "\n".join([*lines[g], ""]) for g in groups))
         (folder / "bin").mkdir()
-        for name, target in own_package.scripts:
+        for name, _, target in (line.partition("=") for line in lines.get("console_scripts", [])):
             (folder / "bin" / name).write_text(_SCRIPT.format(target=target))
             (folder / "bin" / name).chmod(0o755)
 

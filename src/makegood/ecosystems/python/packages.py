@@ -1,253 +1,216 @@
-"""Python packages, through uv. Only wheels are installed: a source archive is first built into one, with no network."""
+"""Python packages, in a `.venv`. uv or Poetry says what a project's lock file fixes, and uv installs it."""
 
-import io
-import json
 import platform
 import re
-import shlex
-import sys
-import sysconfig
-import tarfile
-import tempfile
-import tomllib
-import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from packaging.specifiers import SpecifierSet
-from uv import find_uv_bin
 
+from makegood.core.text import one_line, some_of
 from makegood.ecosystems.declared import Declared, Requirement, Unavailable
-from makegood.ecosystems.package_manager import PackageManager, Resolution
+from makegood.ecosystems.files import Files
+from makegood.ecosystems.package_manager import Added, PackageManager, Resolution, declared_in
 from makegood.ecosystems.python.declaring import declaring, file_for
 from makegood.ecosystems.python.index import python_index
-from makegood.ecosystems.python.inside.project_paths import SOURCES
-from makegood.ecosystems.python.manifests import PythonDeclared, read_manifests
-from makegood.ecosystems.python.own_package import OwnPackage, simulated_install, write_version_file
+from makegood.ecosystems.python.inside.project_paths import LIBRARIES, SOURCES
+from makegood.ecosystems.python.interpreters import Interpreter, interpreter_for
+from makegood.ecosystems.python.lock_tools import LOCK_TOOLS, LockTool
+from makegood.ecosystems.python.manifests import PINS, PythonDeclared, install_folders, pins_in, read_manifests
+from makegood.ecosystems.python.own_package import simulated_install, write_version_file
 from makegood.ecosystems.python.requirements import python_requirement
+from makegood.ecosystems.python.wheels import NoWheel, Wheels
+from makegood.execution.cache import digest
 from makegood.execution.environment import Additions
-from makegood.sandbox import Finished
 
-SITE = f"lib/python{sysconfig.get_python_version()}{'t' * ('t' in sys.abiflags)}/site-packages"
-_INSIDE = Path(__file__).resolve().with_name("inside")
-_NEEDS_BUILDING = re.compile(r"Wheels are required for `([\w.-]+)`")
-_MISSING = re.compile(
-    r"Because (\S+) was not found in the|there is no version of (\S+)|only ([\w.-]+)[<>=]\S* is available"
-)
-_OUTSIDE = re.compile(r"URL dependenc(?:y|ies)[^`]*`([\w.-]+)")
-_NO_ANSWER = re.compile(
-    r"(?:status \w+ error|credentials) \((5\d\d|40[178]|429)"
-    r"|(Connection refused|timed out|dns error|certificate|Hash mismatch)"
-    r"|(error sending request|Failed to download|Request failed)"
-)
-_LEGACY_BUILD = ["setuptools>=40.8.0", "wheel"]
-_MOST_BUILDS = 30
-_MOST_LATE_NEEDS = 4
+_VENV = ".venv"
+_PATHS_MODULE = Path(__file__).resolve().with_name("inside") / "project_paths.py"
+_PINS_HEADING = f"# Every package at the version that was tested. To install them: pip install -r {PINS}\n"
+_Packages = list[dict[str, Any]]  # as a pylock.toml has them
 
 
 class PythonPackages(PackageManager):
     name = "python"
     label = "Python"
     program = "pip"
+    shows_settings = "`pip config list`"
     files = "requirements*.txt, pyproject.toml"
     argument = 'Requirements, such as "flask" or "django>=5,<6".'
     prompt = "Write any pyproject.toml first; it writes requirements.txt itself."
 
+    folders = staticmethod(install_folders)
     read = staticmethod(read_manifests)
     find_index = staticmethod(python_index)
     parse = staticmethod(python_requirement)
-    file_for = staticmethod(file_for)
-    declare = staticmethod(declaring)
-
-    @staticmethod
-    def pinned(requirement: Requirement, version: str, file: str) -> Requirement:
-        # Others install a package beside their own, so pyproject.toml gets `>=` unless a range was asked for.
-        floor = file == "pyproject.toml" and not requirement.range and "+" not in version
-        return replace(requirement, range=f"{'>=' if floor else '=='}{version}")
 
     def is_built_in(self, requirement: Requirement) -> bool:
         return requirement.label == "pytest" and metadata.version("pytest") in SpecifierSet(requirement.range)
 
-    def to_install(self, declared: Declared) -> list[Requirement] | None:
-        if not all(map(self.is_built_in, declared.requirements)):
-            return declared.requirements
-        return [] if _own_package(declared) else None
+    def has_any(self, declared: Declared) -> bool:
+        needed = not all(map(self.is_built_in, declared.requirements))
+        return needed or bool(_python(declared).own_packages or (declared.extra and declared.manifests))
 
-    def platform(self) -> object:
-        return self.sandbox.python, sys.version, platform.machine(), platform.libc_ver(), _paths_module()
+    def platform(self, declared: Declared) -> object:
+        return _interpreter(declared), platform.machine(), platform.libc_ver(), _PATHS_MODULE.read_text()
 
-    def fetch(self, requirements: Sequence[Requirement], earlier: Resolution, work: Path) -> Resolution:
-        if not requirements:
-            return Resolution()
-        (work / "built").mkdir(exist_ok=True)
-        packages = self._resolve(list(map(str, requirements)), earlier.versions, work)
-        return Resolution(versions={package["name"]: package["version"] for package in packages})
-
-    def install(self, resolution: Resolution, work: Path, folder: Path) -> None:
-        self._lay_out(folder)
-        if not resolution.versions:
-            return
-        # Unpacking a wheel runs none of its code, so this may have the network. Compiling comes after.
-        options = ["--no-build", "--link-mode=copy", "--requirements", str(work / "pylock.toml")]
-        argv = self._uv("pip", "install", *options, python=str(folder / "bin/python"))
-        if (finished := self.online(argv, folder, [_uv_program(), work])).exit_code != 0:
-            raise self._refusal(finished)
-        self.offline([self.sandbox.python, "-I", "-S", "-m", "compileall", "-qq", SITE], folder)
-
-    def attach(self, folder: Path | None, declared: Declared, tree: Path) -> Additions:
-        if not folder:
-            return Additions()
-        additions = Additions(
-            path_before=(folder / "bin",),
-            env={"VIRTUAL_ENV": str(folder)},
-            readable=(folder,),
-            interpreter=str(folder / "bin/python"),
-            libraries=(folder / SITE,),
-            shown_as={folder: "$VIRTUAL_ENV"},
-        )
-        if not (own_package := _own_package(declared)):
-            return additions
-        own = simulated_install(self.cache, own_package)
-        write_version_file(self.sandbox, own_package, tree, self.stop)
-        env = {**additions.env, SOURCES: f"{tree / own_package.source}\n{own / 'site'}"}
-        return replace(additions, path_after=(own / "bin",), env=env, readable=(folder, own))
-
-    def _resolve(self, requirements: list[str], preferred: Mapping[str, str], work: Path) -> list[dict[str, Any]]:
-        """Resolves to the packages of a pylock.toml. Where uv finds no wheel, one is built, and uv is run again."""
-        for _ in range(_MOST_BUILDS):
-            finished, packages = self._lock(requirements, preferred, work, "--no-build")
-            if finished.exit_code == 0:
-                return packages
-            if not (unbuilt := _NEEDS_BUILDING.search(finished.stdout)):
-                raise self._refusal(finished)
-            name = unbuilt[1]
-            versions = re.search(rf"{re.escape(name)}[<>=!~]\S*(?= ha\w+ no usable wheels)", finished.stdout)
-            # Without its dependencies, uv has no cause to look into the archive, so it builds nothing.
-            finished, packages = self._lock([versions[0] if versions else name], preferred, work, "--no-deps")
-            if not (packages and "sdist" in packages[0]):
-                raise self._refusal(finished)
-            self._build(name, self._download([packages[0]["sdist"]], work)[0], work)
-        raise Unavailable(f"These packages need more than {_MOST_BUILDS} builds from source.")
-
-    def _lock(
-        self, requirements: list[str], preferred: Mapping[str, str], work: Path, option: str
-    ) -> tuple[Finished, list[dict[str, Any]]]:
-        (work / "wanted.txt").write_text("\n".join(requirements))
-        # uv keeps the versions that its output file has, wherever they still fit.
-        earlier = "".join(f'[[packages]]\nname = "{name}"\nversion = "{v}"\n' for name, v in preferred.items())
-        (lock := work / "pylock.toml").write_text(
-            f'lock-version = "1.0"\ncreated-by = "uv"\n{earlier or "packages = []"}'
-        )
-        argv = self._uv("pip", "compile", "wanted.txt", option, "--find-links=built", "--output-file", lock.name)
-        # Like pip, take the best version of any index. That hides a refused login, which uv's default reports.
-        finished = self.online([*argv, "--index-strategy=unsafe-best-match"], work, [_uv_program()])
-        if _missing(finished) and _NO_ANSWER.search((strict := self.online(argv, work, [_uv_program()])).stdout):
-            finished = strict
-        return finished, tomllib.loads(lock.read_text()).get("packages", []) if finished.exit_code == 0 else []
-
-    def _download(self, archives: list[dict[str, Any]], work: Path) -> list[Path]:
-        """Downloads files that a pylock.toml lists into a new folder. uv has no command for that."""
-        folder = Path(tempfile.mkdtemp(dir=work))
-        (work / "archives.json").write_text(json.dumps(archives, default=str))
-        argv = [self.sandbox.python, "-I", "-S", str(_INSIDE / "download.py"), "archives.json", str(folder)]
-        if (finished := self.online(argv, work, [_INSIDE])).exit_code != 0:
-            raise self.unreachable(finished.stdout.strip().rpartition("\n")[2][:60] or "a download was cut off")
-        return sorted(folder.iterdir())
-
-    def _build(self, name: str, archive: Path, work: Path) -> None:
-        begun = work / f"{archive.name}.begun"
-        if begun.exists():
-            raise Unavailable(f"{name} has no wheel, and its source needs itself or builds something else.")
-        begun.touch()
-        needs, out = _build_needs(archive), Path(tempfile.mkdtemp(dir=work))
-        for _ in range(_MOST_LATE_NEEDS):
-            wanted = [str(requirement) for need in needs if (requirement := python_requirement(need))]
-            packages = self._resolve(wanted, {}, work) if wanted else []
-            wheels = self._download([wheel for package in packages for wheel in package["wheels"]], work)
-            tools = wheels[0].parent if wheels else archive.parent
-            options = ["--wheel", "--offline", "--no-index", "--find-links", str(tools), "--out-dir=.", str(archive)]
-            finished = self.offline(self._uv("build", *options), out, [_uv_program(), tools, archive])
-            # A build can ask for more than its files declare.
-            if not (late := [need for need in _missing(finished) if need not in needs]):
-                break
-            needs = [*needs, *late]
-        # The build may have left anything here, and only its own wheel is taken.
-        pattern = re.compile(re.sub(r"[-_.]+", "[_.]+", name) + r"-[^/]+\.whl", re.IGNORECASE)
-        built = [path for path in out.iterdir() if pattern.fullmatch(path.name) and not path.is_symlink()]
-        if finished.exit_code != 0 or len(built) != 1 or not built[0].is_file():
-            raise self.unavailable(
-                f"{name} has no wheel for this machine, and did not build with no network.", finished
+    def fetch(self, declared: Declared, earlier: Resolution, work: Path) -> Resolution:
+        declared, notes, locks = _python(declared), list[str](), {}
+        wheels = Wheels(self, _interpreter(declared), work)
+        if tool := self._tool(declared):
+            locks[tool.lock], exported = tool.locked(
+                declared.locks.get(tool.lock) or earlier.locks.get(tool.lock, ""), work
             )
-        built[0].rename(work / "built" / built[0].name)
-
-    def _uv(self, *arguments: str, python: str = "") -> list[str]:
-        options = ["--no-config", "--no-cache", "--no-progress", "--no-python-downloads", "--color=never"]
-        options += ["--python", python or self.sandbox.python]
-        no_index = self.index.env.get("MAKEGOOD_NO_INDEX", "0").lower() not in ("0", "false", "no", "off")
-        options += ["--no-index"] * (no_index and "--no-index" not in arguments)
-        return ["env", "UV_NO_WRAP=1", str(_uv_program()), *arguments, *options]
-
-    def _refusal(self, finished: Finished) -> Exception:
-        if trouble := _NO_ANSWER.search(finished.stdout):
-            return self.unreachable(f"HTTP {trouble[1]}" if trouble[1] else trouble[2] or "no answer came")
-        if outside := _OUTSIDE.search(finished.stdout):
-            return Unavailable(f"A package needs {outside[1]} from outside the registry, which is not fetched.")
-        missing = _missing(finished)
-        return self.unavailable(
-            f"The registry has no {missing[0]}." if missing else "These packages cannot be had.", finished
-        )
-
-    def _lay_out(self, folder: Path) -> None:
-        """Creates a virtual environment that links to the exact path of the sandbox's interpreter."""
-        python = Path(self.sandbox.python)
-        (folder / SITE).mkdir(parents=True)
-        (folder / "bin").mkdir()
-        (folder / "lib64").symlink_to("lib")
-        (folder / "pyvenv.cfg").write_text(f"home = {python.parent}\ninclude-system-site-packages = false\n")
-        for name in ("python", "python3", f"python{sysconfig.get_python_version()}"):
-            (folder / "bin" / name).symlink_to(python)
-        (folder / "bin/pytest").write_text(
-            f'#!/bin/sh\nexec {shlex.quote(str(folder / "bin/python"))} -m pytest "$@"\n'
-        )
-        (folder / "bin/pytest").chmod(0o755)
-        (folder / SITE / "_makegood_paths.py").write_text(_paths_module())
-        (folder / SITE / "~makegood.pth").write_text("import _makegood_paths; _makegood_paths.extend()\n")
-
-
-@cache
-def _uv_program() -> Path:
-    return Path(find_uv_bin()).resolve()
-
-
-def _own_package(declared: Declared) -> OwnPackage | None:
-    return declared.own_package if isinstance(declared, PythonDeclared) else None
-
-
-def _missing(finished: Finished) -> list[str]:
-    return ["".join(groups) for groups in _MISSING.findall(finished.stdout)]
-
-
-def _build_needs(archive: Path) -> list[str]:
-    """The build requirements in the archive's pyproject.toml. Nothing in the archive is run."""
-    try:
-        if zipfile.is_zipfile(archive):
-            [file] = [top / "pyproject.toml" for top in zipfile.Path(archive).iterdir()]
-            text = file.read_text()
+            packages = self._locked(wheels, exported, declared, notes)
         else:
-            with tarfile.open(archive) as opened:
-                [member] = [each for each in opened if re.fullmatch(r"[^/]+/pyproject\.toml", each.name)]
-                text = (opened.extractfile(member) or io.BytesIO()).read(1_000_000).decode()
-        return [str(need) for need in tomllib.loads(text)["build-system"]["requires"]]
-    except (OSError, ValueError, KeyError, TypeError, RecursionError, tarfile.TarError, zipfile.BadZipFile):
-        return _LEGACY_BUILD
+            preferred = earlier.versions | pins_in(declared.locks.get(PINS, "")) | declared.pins
+            packages = self._declared(wheels, declared, preferred, notes)
+            pins = [f"{package['name']}=={package['version']}\n" for package in packages]
+            locks |= {PINS: "".join([_PINS_HEADING, *pins])} if pins else {}
+        versions = {package["name"]: package["version"] for package in packages}
+        if extra := [str(each) for text in declared.extra if (each := python_requirement(text))]:
+            packages += [each for each in wheels.resolve(extra, versions) if each["name"] not in versions]
+            versions = {package["name"]: package["version"] for package in packages}
+        wheels.list_for_install(packages)
+        return Resolution(versions=versions, locks=locks, of=digest(wheels.hashes), notes=tuple(notes))
+
+    def install(self, declared: Declared, resolution: Resolution, work: Path, folder: Path) -> list[str]:
+        python = _interpreter(declared)
+        _lay_out(venv := folder / _VENV, python)
+        if resolution.versions:
+            Wheels(self, python, work).unpack(venv)
+            self.offline([str(python.path), "-I", "-S", "-m", "compileall", "-qq", "-j0", "lib"], venv, python.folders)
+        return []
+
+    def attach(self, declared: Declared, folder: Path, tree: Path, inside: Path) -> Additions:
+        declared, python, venv = _python(declared), _interpreter(declared), tree / _VENV
+        own = [simulated_install(self.cache, package) for package in declared.own_packages]
+        for package in declared.own_packages:
+            write_version_file(self.sandbox, package, tree / package.folder, self.stop)
+        sources = [*(tree / each.folder / each.source for each in declared.own_packages), *(e / "site" for e in own)]
+        env = {
+            "VIRTUAL_ENV": str(venv),
+            LIBRARIES: str(self.sandbox.libraries[0]),
+            SOURCES: "\n".join(map(str, sources)),
+        }
+        bins, readable = [each / "bin" for each in own], [folder, *own, *python.folders]
+        if tool := self._tool(declared):
+            program, shown = tool.program()
+            bins, readable, env = [*bins, program.parent], readable + shown, env | tool.env
+        return Additions(
+            path_before=(venv / "bin",),
+            path_after=tuple(bins),
+            env=env,
+            readable=tuple(readable),
+            interpreter=str(venv / "bin/python"),
+            libraries=(venv / python.site,),
+            shown_as={folder: "."},
+            copies={_VENV: folder / _VENV},
+        )
+
+    def add(
+        self,
+        files: Files,
+        member: str,
+        requirements: Sequence[Requirement],
+        dev: bool,
+        work: Path,
+        resolve: Callable[[Mapping[str, str]], Resolution],
+    ) -> Added:
+        own, prefix = files.within(member), f"{member}/" * bool(member)
+        known = read_manifests(own).requirements
+        new = [each for each in requirements if each.range or not any(other.covers(each) for other in known)]
+
+        def edits_for(requirements: Sequence[Requirement]) -> dict[str, str]:
+            edits: dict[str, str] = {}
+            for requirement in requirements:
+                edits |= declaring(own.edited(edits), requirement, dev=dev)
+            return {prefix + name: text for name, text in edits.items()}
+
+        versions, exact = resolve(edits_for(new)).versions, {}
+        for each in new:
+            file, version = file_for(own, each, dev=dev), versions.get(each.name)
+            # Others install a package beside their own, so pyproject.toml gets `>=` unless a range was asked for.
+            floor = file == "pyproject.toml" and not each.range and "+" not in (version or "")
+            exact[replace(each, range=f"{'>=' if floor else '=='}{version}") if version else each] = prefix + file
+        told = [f"{each} was declared already." for each in requirements if each not in new]
+        return Added(edits=edits_for(list(exact)), told=(*told, *(declared_in(*pair) for pair in exact.items())))
+
+    def _tool(self, declared: PythonDeclared) -> LockTool | None:
+        return LOCK_TOOLS[declared.tool](self, declared, _interpreter(declared)) if declared.tool else None
+
+    def _declared(
+        self, wheels: Wheels, declared: PythonDeclared, preferred: Mapping[str, str], notes: list[str]
+    ) -> _Packages:
+        if all(map(self.is_built_in, declared.requirements)):
+            return []
+        wheels.hashes = {each.name: each.hashes for each in declared.requirements if each.hashes}
+        try:
+            return wheels.resolve(list(map(str, declared.requirements)), preferred)
+        except Unavailable as failure:
+            # A tool for the project's own developers, if it cannot be installed, need not stop its tests.
+            optional = [each for each in declared.requirements if each.for_developers and each in declared.inherited]
+            named = [each for each in optional if isinstance(failure, NoWheel) and each.name == failure.name]
+            if not (dropped := named or optional):
+                raise
+            notes.append(f"Not installed: {some_of([each.name for each in dropped])}. {_first_line(failure)}")
+            rest = [each for each in declared.requirements if each not in dropped]
+            return self._declared(wheels, replace(declared, requirements=rest), preferred, notes)
+
+    def _locked(self, wheels: Wheels, exported: str, declared: PythonDeclared, notes: list[str]) -> _Packages:
+        """Each locked package is installed by itself, so one that cannot be had need not stop the rest."""
+        wanted, outside = {}, []
+        for line in re.sub(r"\\\n|(?m:^\s*#.*)", " ", exported).splitlines():
+            if (text := re.sub(r"\s+--hash=\S+", "", line).strip()) and not text.startswith(("-", ".")):
+                try:
+                    if requirement := python_requirement(text, _interpreter(declared).version):
+                        wanted[requirement.name] = f"{requirement.name}{requirement.range}"
+                        wheels.hashes[requirement.name] = tuple(re.findall(r"--hash=sha256:(\w+)", line))
+                except Unavailable:
+                    outside.append(text.split()[0])
+        notes += [f"These come from outside the registry, so they are not installed: {some_of(outside)}."] * bool(
+            outside
+        )
+        new = {each.name for each in declared.requirements if each not in declared.inherited}
+        while wanted:
+            try:
+                return wheels.resolve(list(wanted.values()), {}, "--no-deps")
+            except NoWheel as failure:
+                if failure.name in new or not wanted.pop(failure.name, None):
+                    raise
+                notes.append(f"Not installed: {failure.name}. {_first_line(failure)}")
+        return []
 
 
-def _paths_module() -> str:
-    return (_INSIDE / "project_paths.py").read_text()
+def _python(declared: Declared) -> PythonDeclared:
+    assert isinstance(declared, PythonDeclared)
+    return declared
+
+
+def _interpreter(declared: Declared) -> Interpreter:
+    return interpreter_for(_python(declared).python, _python(declared).preferred_python)
+
+
+def _first_line(failure: Exception) -> str:
+    return one_line(str(failure).partition("\n")[0], 200)
+
+
+def _lay_out(venv: Path, python: Interpreter) -> None:
+    """Creates a virtual environment that works wherever it is copied, and links to the interpreter's exact path."""
+    (venv / python.site).mkdir(parents=True)
+    (venv / "bin").mkdir()
+    (venv / "lib64").symlink_to("lib")
+    (venv / ".gitignore").write_text("*\n")
+    settings = {"home": python.path.parent, "include-system-site-packages": "false", "relocatable": "true"}
+    (venv / "pyvenv.cfg").write_text("".join(f"{name} = {value}\n" for name, value in settings.items()))
+    for name in ("python", "python3", f"python{python.minor}"):
+        (venv / "bin" / name).symlink_to(python.path)
+    (venv / "bin/pytest").write_text('#!/bin/sh\nexec "$(dirname "$0")/python" -m pytest "$@"\n')
+    (venv / "bin/pytest").chmod(0o755)
+    (venv / python.site / "_makegood_paths.py").write_text(_PATHS_MODULE.read_text())
+    (venv / python.site / "~makegood.pth").write_text("import _makegood_paths; _makegood_paths.extend()\n")
 
 
 PACKAGE_MANAGER = PythonPackages

@@ -30,8 +30,9 @@ class Pytest(PythonRunner):
         if not check.native:
             return guarded
         if check.origin in ("builder", "project"):
-            return with_settings(repo, guarded, checkout if check.origin == "builder" else source_of(check, contract))
-        return with_settings(repo, with_conftests(repo, guarded, contract.commit), contract.commit)
+            source = checkout if check.origin == "builder" else source_of(check, contract)
+            return with_settings(repo, guarded, source, check.folder)
+        return with_settings(repo, with_conftests(repo, guarded, contract.commit), contract.commit, check.folder)
 
 
 TEST_RUNNER = Pytest()

@@ -1,5 +1,6 @@
 """Keeps an existing project's pytest settings and conftest.py files as they were before the work."""
 
+import posixpath
 import re
 
 from makegood.ecosystems.files import Files
@@ -25,20 +26,21 @@ def settings_file(project: Files) -> str | None:
     return next((name for name, text in texts if text is not None and re.search(_SETTINGS[name], text)), None)
 
 
-def with_settings(repo: Repo, checkout: str, source: str) -> str:
+def with_settings(repo: Repo, checkout: str, source: str, folder: str) -> str:
     """pytest is given a copy of the settings in `source`, since their file may also list the packages."""
-    name = settings_file(Files.at(repo, source))
+    before = Files.at(repo, source).within(folder)
+    name, present = settings_file(before), Files.at(repo, checkout).within(folder).names
     files: dict[str, bytes | None] = {
-        path: None for path in repo.files(checkout) if path.startswith(_COPY) or path in ("pytest.toml", ".pytest.toml")
+        path: None for path in present if path.startswith(_COPY) or path in ("pytest.toml", ".pytest.toml")
     }
     # pytest loads whatever plugin such a file names, from any folder on the import path.
-    for path in filter(_ENTRY_POINTS.search, repo.files(checkout)):
-        files[path] = repo.read(source, path)
+    for path in filter(_ENTRY_POINTS.search, present):
+        files[path] = before.read(path)
     if name and name.endswith("pytest.toml"):  # it is read by its name
-        files["pytest.toml"] = repo.read(source, name)
+        files["pytest.toml"] = before.read(name)
     else:
-        files[f"{_COPY}.{(name or 'ini').rpartition('.')[2]}"] = repo.read(source, name) if name else b"[pytest]\n"
-    return repo.with_files(checkout, files)
+        files[f"{_COPY}.{(name or 'ini').rpartition('.')[2]}"] = before.read(name) if name else b"[pytest]\n"
+    return repo.with_files(checkout, {posixpath.join(folder, path): data for path, data in files.items()})
 
 
 def with_conftests(repo: Repo, checkout: str, source: str) -> str:

@@ -1,5 +1,6 @@
 """The only form in which a Python package may be asked for: a name, extras and a range of versions."""
 
+import platform
 import re
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
@@ -11,11 +12,13 @@ from makegood.ecosystems.declared import Requirement, not_plain
 _PYTHON_RANGE = re.compile(r"[\w.<>=!~*+,-]*", re.ASCII)
 
 
-def python_requirement(text: str) -> Requirement | None:
-    """Parses a requirement, or raises Unavailable. None if its marker excludes this machine."""
+def python_requirement(text: str, python: str = platform.python_version()) -> Requirement | None:
+    """Parses a requirement, or raises Unavailable. None if its marker excludes this machine or that Python."""
     try:
         parsed = ParsedRequirement(text)
-        applies = not parsed.marker or parsed.marker.evaluate({"extra": ""})
+        applies = not parsed.marker or parsed.marker.evaluate(
+            {"extra": "", "python_full_version": python, "python_version": python.rpartition(".")[0]}
+        )
     except (ValueError, UndefinedComparison, UndefinedEnvironmentName):
         raise not_plain(text) from None
     is_file = parsed.name.endswith((".whl", ".tar.gz", ".zip"))

@@ -31,6 +31,7 @@ class Test(unittest.TestCase):
 class PythonRunner(TestRunner):
     ecosystem = "python"
     script: ClassVar[str]
+    in_own_python: ClassVar[bool] = False  # it imports a compiled package of makegood's, which fits no other version
 
     def takes(self, path: str) -> bool:
         return is_python_test(path)
@@ -51,6 +52,7 @@ class PythonRunner(TestRunner):
         check_run = tests.check_run
         finished = workspace.script(
             f"ecosystems.python.inside.{self.script}",
+            python=workspace.sandbox.python if self.in_own_python else "",
             path="" if tests.is_suite else tests.own[0],
             own=list(tests.own),
             start=check_run.start or "",

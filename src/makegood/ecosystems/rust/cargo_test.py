@@ -11,6 +11,7 @@ from typing import Any
 
 from makegood.ecosystems.compiled import CompileError, not_compiled
 from makegood.ecosystems.files import Files
+from makegood.ecosystems.rust.crates import manifest_of
 from makegood.ecosystems.test_runner import NotRun, RunnerReport, Sample, TestRunner, Tests
 from makegood.execution.inside.task import Event
 from makegood.execution.report import ReportEntry, only
@@ -36,16 +37,16 @@ class CargoTest(TestRunner):
     name = "cargo"
     ecosystem = "cargo"
     needs = ("cargo",)
-    prompt = (
-        "a file `tests/NAME.rs`, with no third-party crate; list `tests/` in `frozen`, and put `target/` in .gitignore"
-    )
+    prompt = "a file `tests/NAME.rs`; list `tests/` in `frozen`, and put `target/` in .gitignore"
     if_no_test = "Write functions marked #[test]."
     configuration = r"(^|/)\.cargo/"
     tests_among_code = True
     sample = Sample(_SAMPLE, path="tests/it.rs")
 
     def detect(self, project: Files) -> str | None:
-        return _SUITE if "Cargo.toml" in project.names else None
+        return (
+            _SUITE + " --workspace" * ("workspace" in manifest_of(project)) if "Cargo.toml" in project.names else None
+        )
 
     def command(self, path: str) -> str:
         return f"cargo test --test {shlex.quote(PurePosixPath(path).stem)}"
@@ -54,7 +55,7 @@ class CargoTest(TestRunner):
         if not tests.is_suite:
             return _run_target(workspace, tests.check_run, tests.command)
         # Only Cargo can run every target and the doctests.
-        result = workspace.result(tests.command, workspace.execute(shlex.split(_SUITE)))
+        result = workspace.result(tests.command, workspace.execute(shlex.split(tests.command)))
         lines = _TEST_LINE.findall(result.output)
         entries = [ReportEntry(event=event, name=name) for name, word in lines for event in ("found", _EVENTS[word])]
         return RunnerReport(

@@ -1,11 +1,14 @@
 """The conventions of Rust projects."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from makegood.ecosystems.ecosystem import Ecosystem
 from makegood.ecosystems.files import Files
 from makegood.ecosystems.linter import Linter, automation_of, has_file
+from makegood.ecosystems.merging import both_additions
+from makegood.ecosystems.rust.crates import workspaces_of
+from makegood.git.conventions import MergeLines
 from makegood.sandbox.needs import Language
 
 
@@ -19,6 +22,11 @@ def _linters(project: Files) -> Iterator[Linter]:
         yield Linter("cargo clippy --quiet --message-format short -- -D warnings", (101,), checks_types=True)
 
 
+def _merge(path: str, sides: Sequence[bytes], merge_lines: MergeLines) -> bytes | None:
+    crate = rb"([\w-]+) = (\"[^\"]*\"|\{.*\})\s*"
+    return both_additions(merge_lines(sides), crate) if path.rpartition("/")[2] == "Cargo.toml" else None
+
+
 ECOSYSTEM = Ecosystem(
     language=Language(
         "cargo",
@@ -30,6 +38,10 @@ ECOSYSTEM = Ecosystem(
         system_packages=("cargo", "cargo", "rust", "cargo", "cargo"),
         on_macos="rust",
     ),
+    manifests=r"(^|/)Cargo\.(toml|lock)$",
+    locks=r"(^|/)Cargo\.lock$",
+    resolve_conflict=_merge,
+    test_folders=workspaces_of,
     described_by=r"Cargo\.toml",
     formatted_by=r"\.?rustfmt\.toml",
     linters=_linters,

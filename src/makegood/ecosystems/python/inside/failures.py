@@ -33,7 +33,8 @@ def _frames(task: Task, error: BaseException) -> list[traceback.FrameSummary]:
 
 def _in_project(task: Task, filename: str) -> bool:
     """`runpy` and `exec` give the project's code a relative or a made-up file name."""
-    return filename.startswith(task.root + "/") or not filename.startswith(("/", "<frozen "))
+    is_inside = filename.startswith(task.root + "/") or not filename.startswith(("/", "<frozen "))
+    return is_inside and "/.venv/" not in filename.removeprefix(task.root)
 
 
 def _is_own(task: Task, filename: str | None) -> bool:

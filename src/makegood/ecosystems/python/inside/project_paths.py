@@ -6,11 +6,12 @@ import sys
 from types import ModuleType
 
 SOURCES = "MAKEGOOD_SOURCES"
+LIBRARIES = "MAKEGOOD_LIBRARIES"
 
 
 def extend() -> None:
     """Adds to `sys.path` the sandbox's own pytest, last, and the project, as if it were installed in place."""
-    if (libraries := site.getusersitepackages()) not in sys.path:
+    if (libraries := os.environ.get(LIBRARIES) or site.getusersitepackages()) not in sys.path:
         sys.path.append(libraries)
     if not sys.flags.isolated:
         sys.modules.setdefault("sitecustomize", ModuleType("sitecustomize"))  # or the project could plant one
