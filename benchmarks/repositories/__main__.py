@@ -29,7 +29,7 @@ def main():
     except (OSError, ValueError) as error:
         parser.error(f"{options.list} cannot be read: {error}")
     lines = options.log.read_text().splitlines() if options.log and options.log.exists() else []
-    known = {result["commit"]: result["at_home"] for result in map(json.loads, lines) if result["at_home"]}
+    known = {result["commit"]: result["at_home"] for result in map(json.loads, lines) }
     results = []
     for name, entry in listed.items():
         if not options.names or any(part in name for part in options.names):
@@ -48,11 +48,22 @@ def main():
 def _measure(name, entry, passed):
     with tempfile.TemporaryDirectory(prefix="bench-") as folder:
         if passed is None:
-            output = at_home.run(entry["tests"], _clone(name, entry["commit"], Path(folder, "home")))
-            if not (passed := at_home.passed_in(output)):
-                print(f"No test passed by its own instructions:\n{output[-2000:]}", file=sys.stderr)
+            passed = _passed_at_home(name, entry, _clone(name, entry["commit"], Path(folder, "home")))
         found = guarded.measure(_clone(name, entry["commit"], Path(folder, "project")), entry["break"])
     return {"name": name, "commit": entry["commit"], "at_home": passed, **found}
+
+
+def _passed_at_home(name, entry, folder):
+    """Counts the tests that pass, and makes sure that the break fails one."""
+    edit, output = entry["break"], at_home.run(entry["tests"], folder)
+    if not (passed := at_home.passed_in(output)):
+        sys.exit(f"{name}: no test passed by its own instructions:\n{output[-2000:]}")
+    if (text := (folder / edit["path"]).read_text()).count(edit["old"]) != 1:
+        sys.exit(f"{name}: the break's `old` must occur once in {edit['path']}.")
+    (folder / edit["path"]).write_text(text.replace(edit["old"], edit["new"]))
+    if at_home.passed_in(at_home.run(entry["tests"], folder)) >= passed:
+        sys.exit(f"{name}: the break fails no test at home.")
+    return passed
 
 
 def _clone(name, commit, folder):
@@ -62,7 +73,7 @@ def _clone(name, commit, folder):
 
 
 def _is_fully_guarded(result):
-    return 0 < result["at_home"] <= result["guarding"] and result.get("refused", False)
+    return result["at_home"] <= result["guarding"] and result.get("refused", False)
 
 
 def _row(result):
