@@ -29,7 +29,7 @@ def main():
     except (OSError, ValueError) as error:
         parser.error(f"{options.list} cannot be read: {error}")
     lines = options.log.read_text().splitlines() if options.log and options.log.exists() else []
-    known = {result["commit"]: result["at_home"] for result in map(json.loads, lines) }
+    known = {result["commit"]: result["at_home"] for result in map(json.loads, lines)}
     results = []
     for name, entry in listed.items():
         if not options.names or any(part in name for part in options.names):

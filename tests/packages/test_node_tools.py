@@ -41,7 +41,9 @@ def test_a_workspace_is_locked_installed_and_added_to_by_its_own_tool(archive, c
     registry.npm("held", "1.0.0", {"index.js": "module.exports = 'locked'"})
     registry.npm("prying", "1.0.0", {"setup.js": PRYING % registry.port}, scripts={"postinstall": "node setup.js"})
     program, lock = tool.partition("@")[0], TOOLS[tool][1]
-    prying = f"require('net').connect({registry.port}).on('error', () => {{}}).end('GET /elsewhere HTTP/1.0\\r\\n\\r\\n')"
+    prying = (
+        f"require('net').connect({registry.port}).on('error', () => {{}}).end('GET /elsewhere HTTP/1.0\\r\\n\\r\\n')"
+    )
     root = {"name": "root", "private": True, "scripts": {"show": "node web/show.js", "postinstall": "node pry.js"}}
     root |= {"packageManager": tool} if archive else {}
     sibling = "1.0.0" if tool in ("npm", "yarn@1.22.22") else "workspace:*"

@@ -21,7 +21,7 @@ from makegood.git.disk import parents_of, remove
 
 _OUTPUT_LIMIT = 16_000
 _REASON_LIMIT = 500
-_LOOK_SECONDS = 120
+_LOOK_SECONDS = 240
 _MOST_LEFTOVERS = 100
 
 # Every other kind of check is run by a test runner.
@@ -165,6 +165,9 @@ def _run_in(workspace: CheckWorkspace, check_run: CheckRun, on_skeleton: bool) -
         return replace(unequipped, command=check.command or check.label, broken=on_skeleton)
     if check.native:
         workspace.env |= registry.project_variables(workspace.tree)
+    if check.kind == "suite":  # a project's tests may be about colour
+        wrapper = ("env", "-u", "NO_COLOR", *workspace.environment.wrapper)
+        workspace.environment = replace(workspace.environment, wrapper=wrapper)
     result = _OWN_KINDS.get(check.kind, pipeline.run_tests)(workspace, check_run)
     return replace(result, notes=workspace.environment.notes) if check.kind == "suite" else result
 

@@ -20,7 +20,7 @@ INSIDE = Path(__file__).resolve().with_name("inside")
 _SOURCE = INSIDE.parents[1]
 _SCRIPTS = (INSIDE, *_SOURCE.glob("ecosystems/*/inside"))  # every folder of scripts for the sandbox
 _FILE_LIMIT = 20_000_000
-_LISTEN_SECONDS = 30
+LISTEN_SECONDS = 120  # a start command may build the app first
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
@@ -126,7 +126,7 @@ class CheckWorkspace:
             folder=str(self.reports),
             libraries=[str(folder) for folder in self._libraries],
             browser=str(self.sandbox.browser) if "browser" in self.sandbox.offers else "",
-            wait_seconds=min(_LISTEN_SECONDS, self._seconds / 2),
+            wait_seconds=min(LISTEN_SECONDS, self._seconds / 2),
             **fields,
         ).write()
         # -I keeps the project's folder, and so its sitecustomize.py, away from the interpreter as it starts.

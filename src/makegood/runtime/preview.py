@@ -21,14 +21,13 @@ from makegood.execution.environment import Environment
 from makegood.execution.inside.run_preview import HOST_SOCKET
 from makegood.execution.inside.splice import splice
 from makegood.execution.inside.task import Task
-from makegood.execution.workspace import INSIDE
+from makegood.execution.workspace import INSIDE, LISTEN_SECONDS
 from makegood.git import Repo
 from makegood.git.disk import remove
 from makegood.runtime.dependencies import dependencies_of
 from makegood.runtime.project import Project
 from makegood.sandbox import Command, Finished
 
-_LISTEN_SECONDS = 30
 _GRACE_SECONDS = 5
 
 
@@ -128,7 +127,7 @@ def _run(
 ) -> Iterator[tuple[socket.socket, Future[Finished]]]:
     task = scratch / "task"
     task.mkdir()
-    Task(folder=str(task), libraries=[], start=start, wait_seconds=_LISTEN_SECONDS).write()
+    Task(folder=str(task), libraries=[], start=start, wait_seconds=LISTEN_SECONDS).write()
     channel, inner = socket.socketpair()
     stop = threading.Event()
     command = Command(

@@ -161,7 +161,9 @@ class Poetry(LockTool):
         """The version that wrote the lock file, or the next that the registry has."""
         wanted = self._range("tool.poetry", "requires-poetry") & (f">={self._version}" if self._version else "")
         oldest = ["--resolution=lowest-direct"] * bool(self._version)
-        return (folder := self._fetched(f"poetry{wanted}", "poetry-plugin-export>=1.3", *oldest)) / "bin/poetry", [folder]
+        return (folder := self._fetched(f"poetry{wanted}", "poetry-plugin-export>=1.3", *oldest)) / "bin/poetry", [
+            folder
+        ]
 
     @property
     def _version(self) -> str:
