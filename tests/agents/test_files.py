@@ -22,10 +22,7 @@ def tree(tmp_path):
 
 @pytest.fixture
 def use(tree):
-    state = Bag(contract=Bag(frozen=("acceptance/",)))
-    context = Bag(
-        tree=Bag(path=tree, submodule_of=lambda path: None), state=state, job=Bag(role="builder"), context_tokens=2000
-    )
+    context = Bag(tree=Bag(path=tree, submodule_of=lambda path: None), frozen=("acceptance/",), context_tokens=2000)
     return lambda tool, **arguments: tool.act(context, tool.parse(arguments))
 
 

@@ -87,7 +87,7 @@ def test_at_the_cap_the_choices_are_commands_and_a_waived_criterion_is_never_met
     assert "C2 waived" in ended.out
     assert "C2 met" not in ended.out
     assert f"Not verified\n  - {AS_SHOWN}" in ended.out
-    assert f"Reviewers' remarks, not verified\n  - convert: {AS_SHOWN}" in ended.out
+    assert f"Known defects\n  - F1: {AS_SHOWN}" in ended.out
     for shown in (capped, ended, cli("status"), cli("evidence"), cli("log"), cli("log", "--job", "planner/root/1")):
         assert AS_SHOWN in shown.out
         assert not re.search("[\x07\x1b\u202e]", shown.out)

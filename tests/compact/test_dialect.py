@@ -91,7 +91,7 @@ def test_code_that_only_knows_the_shown_examples_fails_its_gate_and_is_not_offer
 
     run.assert_completed(build(run))
 
-    assert [fault.mechanism for fault in run.state.faults] == ["gate_failed", "identical_code"]
+    assert [fault.mechanism for fault in run.state.faults] == ["gate_failed", "identical_code", "tester_gave_up"]
     assert len({json.dumps(request.body["messages"]) for request in run.seen("builder")}) == 3
     assert_kept_from_builders(run)
 

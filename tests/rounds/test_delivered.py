@@ -151,7 +151,7 @@ def test_verifying_fails_where_a_check_cannot_run(delivered, monkeypatch):
     verification = verify(Project(delivered.folder))
 
     assert not verification.passed
-    assert [check.result for check in verification.checks] == ["passed", "cannot run", "passed"]
+    assert [check.result for check in verification.checks] == ["passed", "cannot run", "cannot run"]
 
 
 @pytest.mark.parametrize("kind", ["bubblewrap", "landlock"])

@@ -61,8 +61,8 @@ def surveyed(sandbox, folder, files, command=None):
     base = repo.with_files(repo.empty_commit(), {path: text.encode() for path, text in files.items()})
     dependencies = Dependencies(sandbox, project, Files((), lambda name: None), lambda: False, folder / "run", stop)
     checker = Checker(repo, dependencies, folder / "checks", bytes.decode, 60, stop)
-    terms = SimpleNamespace(settings=Settings(project=project))
-    state = SimpleNamespace(memory=Memory(), terms=terms, bounds=Bounds(check_seconds=0.01))
+    terms = SimpleNamespace(settings=Settings(project=project.model_copy(update={"surveyor": False})))
+    state = SimpleNamespace(base=base, memory=Memory(), proposal=None, terms=terms, bounds=Bounds(check_seconds=0.01))
     transcript = SimpleNamespace(write=lambda *_: None)
     services = SimpleNamespace(
         repo=repo, checker=checker, ledger=SimpleNamespace(text=str), transcript_of=lambda job: transcript

@@ -42,7 +42,7 @@ def run(run, monkeypatch, tmp_path):
 
 
 def commands(files):
-    return [linter.command for linter in registry.detect_linters(Files((), lambda name: None).edited(files))]
+    return [linter.command for linter, _ in registry.detect_linters(Files((), lambda name: None).edited(files))]
 
 
 def package(scripts, *tools):
@@ -83,16 +83,19 @@ def test_a_clean_file_must_stay_clean_and_an_old_fault_is_blamed_on_nobody(run):
     status = run.build(brief=existing.BRIEF)
 
     assert status.state == "completed", status.stop
-    assert "`flake8` finds fault with tests/test_kelvin.py" in run.seen("architect")[-1].last
+    assert "`flake8 --extend-exclude=.venv` finds fault with tests/test_kelvin.py" in run.seen("architect")[-1].last
     told = run.seen("builder/kelvin/2")[0].text
-    assert f"lint flake8: FAILED. It finds fault with 1 file that had none: {SOURCE}." in told
+    assert f"lint flake8 --extend-exclude=.venv: FAILED. It finds fault with 1 file that had none: {SOURCE}." in told
     assert "TODO" not in run.git("diff", "HEAD", status.branch)
     assert [(r.check, r.passed, r.commit) for r in run.evidence.other_records][-1] == (
-        "lint flake8",
+        "lint flake8 --extend-exclude=.venv",
         True,
         status.commit,
     )
-    assert "`flake8` must find no fault outside the 1 file that it faulted before." in run.evidence.protection.by
+    assert (
+        "`flake8 --extend-exclude=.venv` must find no fault outside the 1 file that it faulted before."
+        in run.evidence.protection.by
+    )
 
 
 @pytest.mark.slow

@@ -1,8 +1,8 @@
 """What must hold of every run. The watch keeps its own account from the events, and holds the state to it."""
 
+from makegood.core import defects, oracle
 from makegood.core import events as ev
-from makegood.core import oracle
-from makegood.core.jobs import Checked, Evaluated, Planned, Reviewed, Unfinished
+from makegood.core.jobs import Checked, Evaluated, Frozen, Planned, Reviewed, Unfinished
 from makegood.core.plan import ROOT, address_of, ancestors_of, depth_of, parent_of
 
 
@@ -17,6 +17,8 @@ class Watch:
         self.failed_first = set()  # ids of checks that were sound on the skeleton
         self.assent = {}  # (criterion, commit): the judge's verdict
         self.yeses = set()  # (criterion, commit) that the operator judged met
+        self.blocked = {}  # commit: how many defects the judge refused it over
+        self.said = set()  # the text of each finding that must be told
         self.amended = {}  # criterion: seq
         self.replans = self.guidance = self.splits = 0
 
@@ -101,7 +103,14 @@ class Watch:
             guards = {criterion.id for criterion in state.criteria if criterion.guard}
             sound = (r for r in outcome.records if not r.broken and (not r.passed or r.check.criterion in guards))
             self.failed_first |= {record.check.id for record in sound}
+        if isinstance(outcome, Frozen):
+            for record in job.records:
+                subject = "contract.bugs" if record.passed else f"contract.{record.check.criterion}"
+                assert ("reviewer", subject, job.commit) in self.passed, "a tester's check was frozen unreviewed"
+                self.failed_first.add(record.check.id)
         if isinstance(outcome, Evaluated):
+            self.said |= {defect.text for defect in outcome.defects}
+            self.blocked[job.base] = sum(defect.blocking for defect in outcome.defects)
             self.assent |= {(verdict.criterion, job.base): verdict.met for verdict in outcome.verdicts}
 
     def after(self, state, entry):
@@ -151,8 +160,19 @@ class Watch:
         assert all(work.settled for address, work in state.works.items() if address != ROOT)
         assert all(changes <= self.world.commits[trunk] for changes in self.merged.values()), "merged work was lost"
         assert bool(state.survey) == bool(state.base_project)
-        for check in state.survey.checks if state.survey else [oracle.README]:
+        for check in (
+            state.survey.checks
+            if state.survey
+            else [next(r.check for r in state.final.values() if r.check.kind == "readme")]
+        ):
             assert (check.id, trunk) in self.shown
+        assert self.blocked[trunk] <= len(state.waived & state.findings.keys()), "it was delivered over a refusal"
+        assert self.said <= {finding.text for finding in state.findings.values()}, "a finding was lost"
+        for finding in defects.findings_of(state):
+            assert finding.id not in state.confirmed or finding.state in ("mended", "waived"), "a shown defect is open"
+        if state.policy.attack:
+            assert not (state.attack.to_review or state.attack.agreed or state.attack.having("untried"))
+            assert not oracle.list_is_stale(state)
         assert state.inherited - state.waived <= {criterion.id for criterion in state.criteria}
         for criterion in state.criteria:
             checks = [check for check in state.contract.checks if check.criterion == criterion.id]

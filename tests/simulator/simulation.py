@@ -12,12 +12,13 @@ from simulator.invariants import Watch
 from simulator.world import BASE, World
 
 from makegood.core import decide as deciding
+from makegood.core import defects, words
 from makegood.core import events as ev
-from makegood.core import words
 from makegood.core.bounds import Bounds
 from makegood.core.checks import Check
 from makegood.core.errors import UsageError
 from makegood.core.fold import fold
+from makegood.core.policy import policy_for
 from makegood.core.settings import SandboxSettings, Settings
 from makegood.core.stages import Stop
 
@@ -28,6 +29,8 @@ _CHOICES = {
     "review_rounds": (1, 2, 3),
     "unit_attempts": (1, 2, 3),
     "replans": (0, 1, 2),
+    "attack_rounds": (0, 1, 1, 3),
+    "seeded_bugs": (0, 3, 3),
     "parallel": (1, 2, 4, 8),
 }
 _HALTS = ("provider_auth", "provider_outage", "provider_quota", "budget", "disk_full")
@@ -51,6 +54,8 @@ class Simulation:
         terms = ev.Terms(settings=settings, yes=rng.random() < 0.6, answers=rng.choice([{}, {"done": "Tests pass."}]))
         own = (Check(kind="command", origin="operator", criterion="O1", command="true"),) * (rng.random() < 0.2)
         started = ev.Started(brief="It.", base=BASE, terms=terms, checks=own, **self.world.existing_project())
+        if rng.random() < 0.8:  # the rest are runs of the first release
+            started = started.model_copy(update={"policy": policy_for(started.base_project)})
         self.ledger = [ev.Entry(1, 0, "operator", None, started)]
         self.state = fold(self.ledger)
 
@@ -100,6 +105,8 @@ class Simulation:
         batches = {job.id for job in orders if job.behind}
         endings = (e.event for e in self.ledger if e.job in batches and isinstance(e.event, ev.JobEnded))
         seen.update(f"batch {'passed' if ending.outcome.passed else 'failed'}" for ending in endings)
+        seen.update(f"{finding.by}'s finding {finding.state}" for finding in defects.findings_of(state))
+        seen.update(f"bug {bug.state}" for bug in state.attack.bugs.values())
         seen.update(fault.mechanism for fault in state.faults)
         seen.update(events=len(self.ledger), cancelled=state.cancelled, completed=not state.cancelled)
         return seen
@@ -221,7 +228,7 @@ class Simulation:
     def _meddle(self):
         """The operator types something, whether or not it applies now."""
         rng, state = self.rng, self.state
-        criterion = rng.choice(["C1", "C2", "C3", "O1", *sorted(state.inherited)])
+        criterion = rng.choice(["C1", "C2", "C3", "O1", *sorted(state.inherited), *state.findings])
         word, *arguments = rng.choices(
             [
                 (words.answer, rng.choice(["yes", "no", "Go on."])),

@@ -1,14 +1,16 @@
 """The core under made-up runs; and, since a check that cannot fail shows nothing, under faults put in on purpose."""
 
 import pickle
+from typing import get_args
 
 import pytest
 from simulator.simulation import Simulation, simulate
 
 from makegood.core import decide as deciding
+from makegood.core import defects, oracle, plan_rules
 from makegood.core import events as ev
-from makegood.core import oracle, plan_rules
 from makegood.core.decide import actions, executing
+from makegood.core.findings import BugState, FindingState
 from makegood.core.fold import fold, operator, planning
 from makegood.core.jobs import Unfinished
 from makegood.core.plan import Plan
@@ -28,6 +30,8 @@ def test_a_thousand_seeded_runs_hold_every_invariant_and_reach_everything():
         *(f"dispute by builder {ruling}" for ruling in ("amended", "upheld", "referred", "moot")),
         *("dispute by operator amended", "dispute by system amended", "repair_added", "blocked_on", "merge_failed"),
         *("existing", "retired", "earlier check amended", "batch passed", "batch failed"),
+        *(f"{by}'s finding {state}" for by in ("tester", "judge") for state in get_args(FindingState)),
+        *(f"bug {state}" for state in get_args(BugState)),
     ]
     assert [name for name in expected if not seen[name]] == []
 
@@ -116,3 +120,8 @@ def test_it_catches_a_judge_who_is_not_heeded(monkeypatch):
 def test_it_catches_an_amended_criterion_that_keeps_its_old_checks(monkeypatch):
     monkeypatch.setattr(operator, "_amend", lambda state, id, text: None)
     assert_caught("a check of the old words")
+
+
+def test_it_catches_a_refusal_over_a_defect_that_is_not_heeded(monkeypatch):
+    monkeypatch.setattr(defects, "refusals", lambda state: [])
+    assert_caught("delivered over a refusal")

@@ -6,10 +6,11 @@ check that is run on the wrong commit fails here as it would in a real run.
 
 from simulator.planners import plan_level
 
-from makegood.core import oracle
+from makegood.core import defects, oracle
 from makegood.core.charter import Charter, Criterion, Question, Verdict
 from makegood.core.checks import Baseline, Check, Contract, Record
 from makegood.core.existing import BaseProject, Memory, Survey
+from makegood.core.findings import Bug, Defect, Reported, Ruling
 from makegood.core.jobs import (
     Blocked,
     Built,
@@ -19,9 +20,13 @@ from makegood.core.jobs import (
     Delivered,
     Disputed,
     Evaluated,
+    Frozen,
     Reviewed,
+    Seeded,
     Stacked,
     Surveyed,
+    Tested,
+    Tried,
     Unfinished,
 )
 from makegood.core.levels import level_for, why_not_block
@@ -30,7 +35,7 @@ from makegood.core.plan import CONTRACT, ROOT
 BASE = "base"
 _CAUSES = ("gave_up", "turns", "seconds", "repeats", "context")
 _SUITE = Check(kind="suite", origin="project", runner="pytest", command="pytest")
-_SYSTEM = ("survey", "gate", "merge", "prove", "verify", "deliver")
+_SYSTEM = ("survey", "gate", "merge", "prove", "verify", "trial", "freeze", "deliver")
 
 
 class World:
@@ -72,8 +77,8 @@ class World:
         if job.role in ("interviewer", "builder", "integrator") and self.mishap(0.3):
             topic, suggestion = self.rng.choice(["done", "other"]), self.rng.choice(["", "Either."])
             return (Question(topic=topic, text="Which?", suggestion=suggestion),) * self.rng.randint(1, 2)
-        if job.role == "architect":
-            return self._architect(state, job, ordered)
+        if job.role in ("architect", "tester"):
+            return getattr(self, f"_{job.role}")(state, job, ordered)
         return getattr(self, f"_{job.role}")(state, job)
 
     def _commit(self, changes):
@@ -88,7 +93,7 @@ class World:
         met = {id for _, id in self.commits[commit]}
         for check in checks:
             assert check.kind != "operator", "a question for the operator was run as a check"
-        return tuple(self._record(check, commit, check.id in met and not self.mishap(0.1)) for check in checks)
+        return tuple(self._record(check, commit, _meeting(check) in met and not self.mishap(0.1)) for check in checks)
 
     def _interviewer(self, state, job):
         rng = self.rng
@@ -133,9 +138,8 @@ class World:
             for check in checks
             if check.origin == "architect" and check.criterion not in state.waived and oracle.can_run(state, check)
         )
-        return Contracted(
-            contract=Contract(commit=commit, skeleton=skeleton, checks=checks, start=start, proofs=proofs)
-        )
+        contract = Contract(commit=commit, skeleton=skeleton, checks=checks, start=start, proofs=proofs)
+        return Contracted(contract=_listing(state, contract))
 
     def _planner(self, state, job):
         level = level_for(state, job.subject)
@@ -147,7 +151,10 @@ class World:
         return Reviewed(approve=True)
 
     def _reviewer(self, state, job):
-        return Reviewed(approve=False, findings=("No.",)) if self.mishap(0.6) else Reviewed(approve=True)
+        return Reviewed(approve=False, findings=("No.",)) if self.mishap(0.6) else self._approval()
+
+    def _approval(self):
+        return Reviewed(approve=True, findings=(f"Remark {self.rng.random()}.",) * self.mishap())
 
     def _work(self, state, job, own=()):
         if job.subject == ROOT:
@@ -157,14 +164,14 @@ class World:
             checks += [oracle.README] * (self.rng.random() < 0.6)
         serial = len(self.commits)
         checks = [*checks, *own, *state.works[job.subject].checks]
-        changes = {(serial, check.id) for check in checks if not self.mishap(0.5)} | {(serial, "")}
+        changes = {(serial, _meeting(check)) for check in checks if not self.mishap(0.5)} | {(serial, "")}
         return self._commit(self.commits[job.base] | self.commits[job.commit or job.base] | changes)
 
     def _builder(self, state, job):
         rng = self.rng
         own = (Check(kind="unittest", origin="builder", path=f"own{len(self.commits)}"),) if rng.random() < 0.2 else ()
         commit = self._work(state, job, own)
-        disputable = [check.criterion for check in oracle.all_checks(state) if check.origin == "architect"]
+        disputable = [check.criterion for check in oracle.all_checks(state) if check.origin in ("architect", "tester")]
         if disputable and self.mishap(0.5):
             return Disputed(commit=commit, criterion=rng.choice(disputable), reason="It is wrong.")
         other = rng.choice(list(state.plan.units))
@@ -201,9 +208,71 @@ class World:
     def _verify(self, state, job):
         return Checked(commit=job.base, records=self._run(state, job.checks, job.base))
 
+    def _tester(self, state, job, ordered):
+        rng = self.rng
+
+        def check(name, criterion=None):
+            made = Check(kind="unittest", origin="tester", criterion=criterion, path=f"{ordered}-{name}")
+            self.written[made.id] = ordered
+            return made
+
+        answers = {id: rng.choice(["check", "check", "harmless", "none"]) for id in job.bugs}
+        checks = [check(id, state.attack.bugs[id].bug.criterion) for id in job.bugs if answers[id] == "check"]
+        commit = self._commit(self.commits[job.base] | {(ordered, each.id) for each in checks})
+        remarks = [each.id for each in defects.remarks(state) if each.state == "open"]
+        findings = [
+            Reported(
+                text=f"Defect {ordered}-{n}.",
+                criterion=rng.choice([None, *(criterion.id for criterion in state.criteria)]),
+                repeats=remarks.pop() if remarks and rng.random() < 0.5 else None,
+                record=self._record(check(n), commit, passes),
+                flaw="Its check passes." * passes,
+            )
+            for n in range(rng.choice([0, 0, 1, 2]))
+            for passes in [self.mishap()]
+        ]
+        return Tested(
+            commit=commit,
+            findings=findings,
+            checks=[self._record(each, commit, True) for each in checks],
+            caught={id: "It failed." for id in job.bugs if answers[id] == "check"},
+            harmless={id: "Nobody could tell." for id in job.bugs if answers[id] == "harmless"},
+        )
+
+    def _seeder(self, state, job):
+        ids = self.rng.choices([criterion.id for criterion in state.criteria], k=self.rng.randint(1, 3))
+        return Seeded(bugs=[Bug(criterion=id, text="A bug.", path="it", old="a", new="b") for id in ids])
+
+    def _trial(self, state, job):
+        assert all(state.final[check.id].passed for check in job.checks), "a bug was tried on a check that fails anyway"
+        return Tried(result=self.rng.choice(["caught", "caught", "survived", "breaks_build"]))
+
+    def _freeze(self, state, job):
+        commit = self._commit(self.commits[job.base] | self.commits[job.commit or job.base])
+        self.parents[commit] = job.base
+        checks = (*state.contract.checks, *(record.check for record in job.records))
+        return Frozen(contract=_listing(state, state.contract.but(commit=commit, checks=checks)), records=job.records)
+
     def _evaluator(self, state, job):
         verdicts = (Verdict(criterion=c.id, met=not self.mishap(0.5), reason="Tried it.") for c in state.criteria)
-        return Evaluated(verdicts=tuple(verdicts))
+        rulings = [
+            Ruling(
+                id=each.id, state=self.rng.choice(["open", "mended", "rejected"]), reason="So.", blocking=self.mishap()
+            )
+            for each in defects.remarks(state)
+            if self.rng.random() < 0.5
+        ]
+        seen = [Defect(text="The judge saw it.", blocking=self.rng.random() < 0.7)] * self.mishap()
+        return Evaluated(verdicts=tuple(verdicts), rulings=rulings, defects=seen)
 
     def _deliver(self, state, job):
         return Delivered(commit=job.base)
+
+
+def _meeting(check):
+    """A README that is right stays so as checks are added."""
+    return oracle.README.id if check.kind == "readme" else check.id
+
+
+def _listing(state, contract):
+    return contract.but(listed=[check.id for check in oracle.to_list(state, contract.checks) or ()])

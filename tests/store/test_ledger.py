@@ -8,10 +8,10 @@ import sqlalchemy as sa
 from support.postgres import ask
 
 import makegood
-from makegood.agents.compact.task import settle
 from makegood.core import events as ev
 from makegood.core.messages import Prompt
 from makegood.core.settings import Settings
+from makegood.runtime.ledger_location import apply_database_url
 from makegood.runtime.project import Project
 from makegood.store.database import Schema
 from makegood.store.ledger import Ledger
@@ -26,7 +26,7 @@ def project(tmp_path, request):
     project = Project(tmp_path)
     project.create()
     if request.param == "postgres":
-        settle(project, [f"database.url={request.getfixturevalue('database')}"])
+        apply_database_url(project, [f"database.url={request.getfixturevalue('database')}"])
     with closing(Ledger(project.place)) as ledger:
         run = ledger.start(ev.Started(brief="A brief.", base="0" * 40, terms=ev.Terms(settings=Settings())))
         ledger.append(run, [ev.Waited(text="soon"), ev.Said(message=ledger.keep(b"{}")), ev.Waited(text="")], "system")

@@ -79,5 +79,7 @@ def cast(id="C1", path="tests/test_kelvin.py", check=CHECK, kind="pytest", work=
         "planner": [story.plan(story.unit("kelvin", [id], files=[]))],
         "builder": [story.work(work)],
         "reviewer": [story.APPROVE],
+        "tester": [story.NO_FINDINGS],
+        "seeder": [story.NO_BUGS],
         "evaluator": [story.verdicts(id)],
     }

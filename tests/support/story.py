@@ -13,6 +13,8 @@ ADVICE = 'def advice(celsius):\n    return "coat" if celsius < 12 else "no coat"
 WRONG = "def celsius(fahrenheit):\n    return 0\n"
 
 APPROVE = call("submit_review", approve=True)
+NO_FINDINGS = call("submit_findings", findings=[])
+NO_BUGS = call("submit_bugs", bugs=[])
 SUBMIT = call("submit_work", summary="It is written.")
 
 
@@ -79,6 +81,10 @@ def verdicts(*met, refused=()):
     return call("submit_evaluation", verdicts=given)
 
 
+def bug(criterion, path, old, new):
+    return {"criterion": criterion, "text": f"It has {new} for {old}.", "path": path, "old": old, "new": new}
+
+
 def cast():
     question = {"topic": "done", "text": "How shall we know it works?", "suggestion": "Its tests pass."}
     return {
@@ -89,5 +95,7 @@ def cast():
         "builder/convert": [work({"convert.py": CELSIUS})],
         "builder/wear": [work({"wear.py": ADVICE})],
         "reviewer": [APPROVE],
+        "tester": [NO_FINDINGS],
+        "seeder": [call("submit_bugs", bugs=[bug("C1", "convert.py", "- 32", "+ 32")])],
         "evaluator": [verdicts("C1", "C2")],
     }

@@ -85,7 +85,7 @@ def test_every_link_leads_to_a_page_in_which_text_stays_text(dashboard):
 
 def test_the_pages_and_the_report_hold_what_an_approving_reviewer_found(dashboard):
     for path in (dashboard.only, f"{dashboard.only}/evidence", f"/api{dashboard.only}/report"):
-        assert f"convert: {MARKUP}" in unescape(dashboard.get(path).text).partition("Reviewers' remarks")[2]
+        assert MARKUP in unescape(dashboard.get(path).text).partition("Known defects")[2].partition("</section>")[0]
 
 
 def test_the_api_gives_what_the_command_line_gives(built, dashboard):

@@ -11,6 +11,7 @@ from makegood.core.bounds import Bounds
 from makegood.core.charter import Charter
 from makegood.core.checks import Contract
 from makegood.core.jobs import Job
+from makegood.core.messages import Result
 from makegood.core.state import State
 from makegood.git import Repo, WorkTree
 from makegood.models import Gateway
@@ -59,6 +60,11 @@ class JobContext:
         return self.state.contract
 
     @property
+    def frozen(self) -> tuple[str, ...]:
+        """What this job may not write."""
+        return self.contract.frozen if self.state.contract and not self.job.kind.writes_checks else ()
+
+    @property
     def base(self) -> str:
         assert self.job.base
         return self.job.base
@@ -71,6 +77,11 @@ class JobContext:
     def context_tokens(self) -> int:
         """The longest request, by our estimate, which runs a little under what servers count."""
         return min(self.bounds.context_tokens * 7 // 8, room_in(self.services.gateway.window(self.model)))
+
+    def refusals(self, tool: str) -> int:
+        """How many of this job's calls to the tool were refused."""
+        results = (message for message in self.transcript.messages if isinstance(message, Result))
+        return sum(result.was_refused and result.name == tool for result in results)
 
     def undo(self) -> None:
         """Put the work tree back as it was before the current tool call."""

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from makegood.agents.context import JobContext
-from makegood.core.checks import Check, Record, all_under
+from makegood.core.checks import CHECK_LIST, Check, Record, all_under, is_under
 from makegood.core.text import clip
 from makegood.core.text_file import readable_text
 from makegood.ecosystems import registry
+from makegood.ecosystems.files import Files
 
 NOTES = "ARCHITECTURE.md"  # the contract's interface notes
 _LARGEST_UNNAMED = 20_000  # a larger file in a folder of checks is data, which would crowd out the code
@@ -39,18 +40,42 @@ def texts(context: JobContext, paths: Iterable[str], characters: int) -> dict[st
     """The text of each file that fits in `characters`, in order. That costs less than a turn spent reading it."""
     commit = context.tree.snapshot()
     sizes = context.services.repo.files(commit)
-    shown = {}
+    shown, written_by_us = {}, _support(context, commit)
     for wanted in dict.fromkeys(paths):
         for path in [wanted] if wanted in sizes else all_under(sizes, (wanted,)):
             room = characters if path == wanted else min(characters, _LARGEST_UNNAMED)
             if (
                 path not in shown
+                and path not in written_by_us
                 and sizes[path] <= room
                 and (text := readable_text(context.services.repo.read(commit, path)))
             ):
                 shown[path] = text
                 characters -= sizes[path]
     return shown
+
+
+def _support(context: JobContext, commit: str) -> set[str]:
+    """The files that makegood adds to the checks, which would tell a model nothing."""
+    drafting, files = context.state.drafting, Files.at(context.services.repo, commit)
+    contract = (drafting and drafting.draft) or context.state.contract
+    runners = ((check, registry.runner_of(check)) for check in (contract.checks if contract else ()))
+    return {CHECK_LIST, *(path for check, runner in runners if runner for path in runner.support_paths(check, files))}
+
+
+def product_files(context: JobContext) -> list[str]:
+    """What this run wrote, apart from tests, documents and lock files."""
+    repo = context.services.repo
+    written = (path for path in repo.written(context.state.base, context.base) if not path.endswith(".md"))
+    code = (path for path in written if not (registry.serves_tests(path) or registry.is_lock(path)))
+    return [path for path in code if not is_under(path, context.contract.frozen)]
+
+
+def helpers(context: JobContext) -> list[str]:
+    """The frozen files that are not themselves checks."""
+    frozen = all_under(context.services.repo.files(context.base), context.contract.frozen)
+    tests = tuple(paths_of(context.contract.checks))
+    return [path for path in frozen if not is_under(path, tests)]
 
 
 def notes(context: JobContext) -> str:
@@ -89,11 +114,9 @@ class Shown:
     output: str
 
 
-def shown(context: JobContext, records: Iterable[Record], *, output: bool = True) -> list[Shown]:
+def shown(context: JobContext, records: Iterable[Record]) -> list[Shown]:
     """Records, with the output of those that failed."""
     records = [record.for_builders for record in records]
     each = min(6000, share(context, 0.06) // max(1, sum(not record.passed for record in records)))
     text = context.services.ledger.text
-    return [
-        Shown(record, clip(text(record.output), each) if output and not record.passed else "") for record in records
-    ]
+    return [Shown(record, clip(text(record.output), each) if not record.passed else "") for record in records]

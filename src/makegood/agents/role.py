@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from makegood.agents.context import JobContext
 from makegood.core.charter import Question
-from makegood.core.jobs import Outcome
+from makegood.core.jobs import Job, Outcome
 from makegood.core.messages import ResultStatus, ToolSpec
 
 
@@ -77,7 +77,8 @@ class Role:
     variables: Callable[[JobContext], dict[str, Any]]
     tools: tuple[Tool[Any], ...]
     keeps_files: bool = False  # its work tree is its deliverable, however the conversation ends
-    of_contract: "Role | None" = None  # the role used instead when the job's subject is the contract
+    sees_checks: bool = True  # otherwise its checkout has neither their files nor any history
+    instead: Callable[[Job], "Role | None"] = lambda job: None  # another role, for some of its kind's jobs
 
 
 def _without_nulls(value: Any) -> Any:

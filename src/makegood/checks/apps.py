@@ -28,8 +28,11 @@ def is_web(start: str) -> bool:
 
 
 def run_start(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
-    start = check_run.check.command or ""
-    return blame_command(_run(workspace, "run_start", start, 8_000, web=check_run.check.web), check_run)
+    return blame_command(watch_start(workspace, check_run.check.command or "", web=check_run.check.web), check_run)
+
+
+def watch_start(workspace: CheckWorkspace, start: str, *, web: bool, ports: Sequence[int] = ()) -> CheckResult:
+    return _run(workspace, "run_start", start, 8_000, web=web, ports=list(ports))
 
 
 def look(workspace: CheckWorkspace, tree: Path, start: str, path: str, steps: Sequence[str]) -> Look:

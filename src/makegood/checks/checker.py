@@ -1,5 +1,6 @@
 """Runs a check on a commit, and makes the record."""
 
+import math
 import tempfile
 import threading
 import time
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from makegood.checks import apps, commands, pipeline
 from makegood.checks.lint import run_linter
+from makegood.checks.readme import run_readme
 from makegood.core.checks import Check, Contract, Record, Setup, in_folder
 from makegood.core.text import clip, one_line, printable
 from makegood.ecosystems import registry
@@ -29,7 +31,7 @@ _OWN_KINDS: dict[str, Callable[[CheckWorkspace, CheckRun], CheckResult]] = {
     "example": commands.run_example,
     "command": commands.run_command,
     "lint": run_linter,
-    "readme": commands.find_readme,
+    "readme": run_readme,
     "start": apps.run_start,
 }
 
@@ -63,7 +65,10 @@ class Checker:
         expected: Sequence[str] = (),
         fresh: bool = False,
         retry: bool = True,
+        seconds: float | None = None,
     ) -> Record:
+        """`seconds` can only shorten the usual time limit."""
+        limit = min(max(self._seconds, check.seconds), seconds or math.inf)
         before = contract.baseline
         checkout, left_out = pipeline.prepare(self._repo, check, commit, contract)
         failing = frozenset(before.failing if before and check.kind == "suite" else ())
@@ -80,9 +85,9 @@ class Checker:
             return known.model_copy(update={"check": check, "commit": commit})
 
         began = time.monotonic()
-        result = first = self._try(check_run, checkout, commit, on_skeleton=commit == contract.skeleton)
+        result = first = self._try(check_run, checkout, commit, limit, on_skeleton=commit == contract.skeleton)
         if retry and first.reason and not (first.broken or first.cut_short):
-            second = self._try(check_run, checkout, commit)
+            second = self._try(check_run, checkout, commit, limit)
             if not second.reason:
                 output = f"It failed, and passed when run again. The failure: {first.reason}\n\n{first.output}"
                 result = replace(second, output=output)
@@ -101,8 +106,9 @@ class Checker:
             finally:
                 self.dependencies.release(workspace.root)
 
-    def _try(self, check_run: CheckRun, checkout: str, commit: str, *, on_skeleton: bool = False) -> CheckResult:
-        seconds = max(self._seconds, check_run.check.seconds)
+    def _try(
+        self, check_run: CheckRun, checkout: str, commit: str, seconds: float, *, on_skeleton: bool = False
+    ) -> CheckResult:
         # To a test that asks git, the checkout is all committed, and holds nothing of makegood's.
         ours = [path for path in self._repo.files(checkout) if "/.makegood-" in f"/{path}"]
         head = self._repo.with_files(checkout, dict.fromkeys(ours))
@@ -146,6 +152,7 @@ class Checker:
             tests=result.tests,
             reason=one_line(printable(result.reason), _REASON_LIMIT),
             broken=result.broken,
+            failed_at=result.failed_at if result.reason else None,
             flaky=flaky,
             output=self._keep(output.encode()) if output else None,
             screenshot=self._keep(result.screenshot) if result.screenshot else None,

@@ -1,4 +1,4 @@
-"""Runs the kinds of check that are one shell command, and the check that a README exists."""
+"""Runs the kinds of check that are one shell command."""
 
 import difflib
 import re
@@ -6,17 +6,16 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from makegood.core.text import clip
+from makegood.ecosystems.registry import is_load_error
 from makegood.execution.shell import blame_command
 from makegood.execution.workspace import CheckResult, CheckRun, CheckWorkspace
-
-_README = re.compile(r"readme(\.(md|markdown|rst|txt|adoc))?", re.IGNORECASE)
 
 
 def run_command(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
     result = workspace.result(command := check_run.check.command or "", workspace.shell(command))
     if result.exit_code != 0:
         result = result.failed(f"It exited with {result.exit_code}.")
-    return blame_command(result, check_run)
+    return _placed(result, check_run)
 
 
 def run_example(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
@@ -35,16 +34,12 @@ def run_example(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
     if check.stderr and (part := "\n".join(_lines(check.stderr))) not in (said := "\n".join(stderr)):
         result = result.failed(f"Expected stderr to contain {_quote(part)}, got {_quote(said)}.")
     output = "\n\n".join(f"{name}:\n" + clip("\n".join(lines), 7_500) for name, lines in sections.items() if lines)
-    return blame_command(replace(result, output=output), check_run)
+    return _placed(replace(result, output=output), check_run)
 
 
-def find_readme(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
-    for path in sorted(workspace.tree.iterdir()):
-        if _README.fullmatch(path.name) and workspace.holds(path.name) and path.is_file():
-            with path.open(encoding="utf-8-sig", errors="replace") as file:
-                if file.read(100_000).strip():
-                    return CheckResult(f"read {path.name}")
-    return CheckResult("read README.md", "The project's root has no README.md, or an empty one.")
+def _placed(result: CheckResult, check_run: CheckRun) -> CheckResult:
+    unloaded = result.exit_code in (126, 127) or (result.exit_code and is_load_error(result.output))
+    return blame_command(replace(result, failed_at="load" if unloaded else "test"), check_run)
 
 
 def _lines(text: str) -> list[str]:

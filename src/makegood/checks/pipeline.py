@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from makegood.checks import readme
 from makegood.checks.verdicts import check_verdict, suite_verdict
 from makegood.core.checks import Baseline, Check, Contract, as_git_names, is_under
 from makegood.ecosystems import registry
@@ -14,6 +15,8 @@ from makegood.git import Repo
 def prepare(repo: Repo, check: Check, commit: str, contract: Contract) -> tuple[str, frozenset[str]]:
     """The commit that the check sees, and the test files in it that must not run."""
     runner, left_out = registry.runner_of(check), frozenset[str]()
+    if check.runs:
+        return readme.prepare(repo, check, commit, contract), left_out
     if check.kind == "suite":
         assert runner and contract.baseline
         # Test files that the runner can be told to leave out are kept, since a project's test may read every file.
@@ -41,7 +44,7 @@ def run_tests(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
     try:
         report = runner.run(workspace, tests)
     except NotRun as failure:
-        return failure.result
+        return replace(failure.result, failed_at="load")
     if check.folder:  # so that a name is the same wherever its test ran, and differs from those of other packages
         named = (e.model_copy(update={"name": f"{check.folder}/{e.name}"}) if e.name else e for e in report.entries)
         report = replace(report, entries=list(named))

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from makegood.core.checks import FailedAt
 from makegood.core.text import clip, count, one_line
+from makegood.ecosystems.registry import is_load_error
 from makegood.ecosystems.test_runner import RunnerReport
 from makegood.execution.report import ReportEntry, only
 from makegood.execution.workspace import CheckResult, CheckRun
@@ -22,7 +24,7 @@ def check_verdict(report: RunnerReport, check_run: CheckRun, if_no_test: str) ->
     tests = tuple(dict.fromkeys(entry.name for entry in only(entries, "found")))
     result = replace(result, tests=tests, output=_describe(entries, tests, result.output))
     failed, skipped = only(entries, "failed"), only(entries, "skipped")
-    unfinished = _unfinished(entries)
+    result, unfinished = replace(result, failed_at=_failed_at(failed, entries)), _unfinished(entries)
 
     # One fault of the check's own is enough: no program could pass the check as it stands.
     for entry in failed:
@@ -61,6 +63,7 @@ def suite_verdict(report: RunnerReport, check_run: CheckRun) -> CheckResult:
     result = replace(
         result,
         tests=passed,
+        failed_at=_failed_at(new, entries),
         failing=tuple(dict.fromkeys(entry.name for entry in new)),
         skipped=len({entry.name for entry in only(entries, "skipped")}),
         lost=_lost(check_run.expected - names.keys(), passed, entries),
@@ -77,6 +80,15 @@ def suite_verdict(report: RunnerReport, check_run: CheckRun) -> CheckResult:
         gone = f"{count(len(result.lost), 'test')} that passed before no longer ran"
         return result.failed(f"{gone}: {', '.join(result.lost[:5])}.")
     return result
+
+
+def _failed_at(failed: Sequence[ReportEntry], entries: Sequence[ReportEntry]) -> FailedAt:
+    """The furthest that any of these failures got."""
+    tests = {entry.name for entry in only(entries, "found")}
+    loaded = [entry for entry in failed if not is_load_error(entry.summary)]
+    if not tests or (failed and not loaded):
+        return "load"
+    return "setup" if failed and all(entry.in_setup or entry.name not in tests for entry in loaded) else "test"
 
 
 def _never_began(entries: Sequence[ReportEntry]) -> bool:

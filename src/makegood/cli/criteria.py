@@ -1,6 +1,6 @@
 """Prints each criterion with its evidence."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from makegood.cli.screen import Screen
 from makegood.core.text import count, one_line
@@ -28,9 +28,13 @@ def show_evidence(screen: Screen, evidence: Evidence) -> None:
     screen.bullets("Existing tests that were changed, with a reviewer's approval", _first(evidence.test_changes))
     screen.bullets("Failing before this run began", _first(evidence.failed_before))
     show_protection(screen, evidence.protection)
+    mended = [f"{each.id}: {one_line(each.text, 200)}" for each in evidence.findings if each.state == "mended"]
+    screen.bullets("Found and mended", _first(mended))
+    screen.bullets("Chosen for you", evidence.choices_made)
     screen.bullets("Not verified", evidence.not_verified, "bold yellow")
-    screen.bullets("Open findings", evidence.open_findings, "bold yellow")
-    screen.bullets("Reviewers' remarks, not verified", _first(evidence.remarks))
+    known = [f"{each.id}{' (waived)' * (each.state == 'waived')}: {each.text}" for each in evidence.known_defects]
+    screen.bullets("Known defects", known, "bold yellow")
+    screen.bullets("In short", evidence.summary)
     if not confines(evidence.sandbox):
         screen.heading("The checks ran unconfined.", "yellow")
 
@@ -41,7 +45,7 @@ def show_protection(screen: Screen, protection: Protection | None) -> None:
         screen.bullets("Not guarded", protection.gaps, "bold yellow")
 
 
-def _first(lines: tuple[str, ...], most: int = 10) -> list[str]:
+def _first(lines: Sequence[str], most: int = 10) -> list[str]:
     return [*lines[:most], *([f"and {len(lines) - most} more, which --json lists"] if len(lines) > most else [])]
 
 

@@ -1,11 +1,11 @@
-"""`status`, `evidence` and `log`. They change nothing, and work while a run is going."""
+"""`status`, `evidence`, `check` and `log`. They change nothing, and work while a run is going."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from makegood.cli.options import AsJson, Folder
+from makegood.cli.options import AsJson, Folder, Overrides
 from makegood.cli.screen import print_json, screen_for
 from makegood.core.errors import UsageError
 from makegood.core.text import one_line
@@ -14,7 +14,7 @@ _TALLEST = 60
 
 
 def register(app: typer.Typer) -> None:
-    for command in (status, evidence, log):
+    for command in (status, evidence, check, log):
         app.command()(command)
 
 
@@ -81,6 +81,14 @@ def evidence(
             print_json(one.model_dump(mode="json") | {"outputs": outputs})
         else:
             show_criterion(screen, one, whole.commit, journal.ledger.text)
+
+
+def check(folder: Folder = Path(), overrides: Overrides = None, as_json: AsJson = False) -> None:
+    """Run the project's standing checks on its files as they are now, with no model."""
+    from makegood.cli.verifying import check_files
+
+    with screen_for(folder, as_json) as screen:
+        check_files(screen, overrides or ())
 
 
 def log(

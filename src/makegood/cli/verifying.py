@@ -1,14 +1,16 @@
-"""Runs every check again for `evidence --verify`, and prints the results."""
+"""Runs checks for `evidence --verify` and for `check`, and prints the results."""
 
+from collections.abc import Sequence
 from typing import NoReturn
 
 import typer
 
 from makegood.cli.screen import Screen, print_json
 from makegood.core.errors import Halt
-from makegood.core.text import count
+from makegood.core.text import count, some_of
 from makegood.runtime.project import Project
-from makegood.runtime.verification import Rerun, verify
+from makegood.runtime.reruns import Rerun
+from makegood.runtime.verification import verify
 
 
 def verify_evidence(screen: Screen) -> NoReturn:
@@ -20,9 +22,30 @@ def verify_evidence(screen: Screen) -> NoReturn:
     commit = f"{'the delivered commit' if verification.delivered else 'unfinished work,'} {verification.commit[:10]}"
     screen.gap()
     screen.say(f"{passed} of {count(len(verification.checks), 'check')} passed on a clean checkout of {commit}.")
+    if verification.edited:
+        warning = f"Your files have changed since, and this says nothing of: {some_of(verification.edited)}."
+        screen.say((f"{warning} To check them as they are now:", "yellow"))
+        screen.command(screen.with_dir("makegood check"))
     if screen.as_json:
         print_json(verification)
     raise typer.Exit(0 if verification.passed else 3)
+
+
+def check_files(screen: Screen, overrides: Sequence[str]) -> NoReturn:
+    from makegood.runtime.checking import check
+
+    try:
+        report = check(Project(screen.folder), overrides, lambda rerun: _show_rerun(screen, rerun))
+    except Halt as halt:
+        screen.halt(halt)
+    passed = sum(rerun.result == "passed" for rerun in report.checks)
+    screen.gap()
+    screen.say(f"{passed} of {count(len(report.checks), 'check')} passed on your files as they are now.")
+    if report.edited_checks:
+        screen.say((f"These checks are no longer as they were delivered: {some_of(report.edited_checks)}.", "yellow"))
+    if screen.as_json:
+        print_json(report)
+    raise typer.Exit(0 if report.passed else 3)
 
 
 def _show_rerun(screen: Screen, rerun: Rerun) -> None:

@@ -63,6 +63,10 @@ class Bounds(Value):
     ] = 100_000
     unit_attempts: Annotated[Positive, Effect("decide", "The unit is dead; its siblings go on; then replanning.")] = 3
     replans: Annotated[Count, Effect("decide", "The run waits with `replan_cap` for one decision.")] = 2
+    attack_rounds: Annotated[
+        Count, Effect("decide", "The last repairs are not attacked in turn, and the evidence says so.")
+    ] = 1
+    seeded_bugs: Annotated[Count, Effect("agent", "For each criterion. Further bugs are dropped.")] = 3
     first_token_seconds: Annotated[
         Amount | None,
         Effect(

@@ -28,6 +28,8 @@ class Criterion(Value):
     text: str
     guard: bool = False  # it may be green from the start
     needs: tuple[str, ...] = ()
+    finding: bool = False  # it is no part of the charter, and says that a tester's finding is mended
+    under: str | None = None  # for a finding: the criterion that it breaks, and is waived with
 
 
 class Charter(Value):

@@ -9,7 +9,11 @@ from typing import Literal
 
 from makegood.core.value import Value
 
-Origin = Literal["architect", "operator", "builder", "system", "project"]
+CHECK_LIST = "acceptance/checks.json"
+
+Origin = Literal["architect", "tester", "operator", "builder", "system", "project"]
+# Where a check failed: in a test, in what prepares one, or in building or importing the code.
+FailedAt = Literal["test", "setup", "load"]
 
 
 class Check(Value):
@@ -29,8 +33,10 @@ class Check(Value):
     held_out: bool = False  # a builder learns only whether it passed
     native: bool = False  # it runs with the project's own test settings and plugins
     runner: str | None = None  # a suite's test runner; or the project's runner, used in place of this kind's
-    only: tuple[str, ...] = ()  # for a suite: run just these files
-    excused: tuple[str, ...] = ()  # for `lint`: the files that it found fault with before the run
+    runs: bool = False  # for `readme`: its commands are run
+    only: tuple[str, ...] = ()  # for a suite: run just these files. For `readme`: what its test command must run
+    # For `lint`: the files that it found fault with before the run. For `readme`: the files of waived checks.
+    excused: tuple[str, ...] = ()
     folder: str = ""  # where it runs, if it belongs to a package in a subfolder. Paths still start at the root
     seconds: float = 0  # its own time limit, where bounds.check_seconds is too short
 
@@ -64,6 +70,7 @@ class Record(Value):
     tests: tuple[str, ...] = ()  # the id of every real test that was reported
     reason: str = ""  # one sentence on why it did not pass
     broken: bool = False  # the check itself is at fault: a syntax error, no tests
+    failed_at: FailedAt | None = None
     flaky: bool = False  # it failed, and passed when run again on the same tree
     output: str | None = None  # hash of a text blob
     screenshot: str | None = None  # hash of a PNG blob
@@ -127,10 +134,18 @@ class Contract(Value):
     proofs: tuple[Record, ...] = ()  # the checks, as they ran on the skeleton
     notes: str = ""  # interface notes that are kept out of an existing project's files
     baseline: Baseline | None = None
+    choices: tuple[str, ...] = ()  # what the architect decided where the charter was silent
+    listed: tuple[str, ...] = ()  # ids of the checks that CHECK_LIST holds
 
     @cached_property
     def frozen(self) -> tuple[str, ...]:
-        return tuple(sorted({path for check in self.checks for path in check.frozen}))
+        paths = {path for check in self.checks for path in check.frozen}
+        has_own_entry = self.listed and not is_under(CHECK_LIST, tuple(paths))
+        return tuple(sorted(paths | {CHECK_LIST} if has_own_entry else paths))
+
+    def but(self, **changes: object) -> "Contract":
+        """A copy with these changes. `model_copy` would keep the old cached paths."""
+        return Contract.model_validate(self.model_dump() | changes)
 
 
 def is_under(path: str, roots: tuple[str, ...]) -> bool:

@@ -5,6 +5,7 @@ from pydantic import Field
 from makegood.core.charter import Criterion, Question
 from makegood.core.checks import Baseline, Check, Record, Setup
 from makegood.core.commit_style import CommitStyle
+from makegood.core.findings import Finding
 from makegood.core.value import Value
 
 
@@ -72,7 +73,9 @@ class Memory(Value):
     commit: str | None = None  # where the files of those checks were last seen
     start: str | None = None
     web: bool = False
-    ids: tuple[str, ...] = ()  # the id of every criterion that the project ever had
+    ids: tuple[str, ...] = ()  # the id of every criterion and finding that the project ever had
+    defects: tuple[Finding, ...] = ()  # the known defects of the delivered work
+    unproved: tuple[str, ...] = ()  # ids of its checks that have never failed in a test
     set_apart: tuple[str, ...] = ()  # the files of retired checks
     done: str | None = None  # the operator's answer to "How will we know that it is done?"
     answers: tuple[tuple[str, str], ...] = ()  # (question or subject, the operator's words)

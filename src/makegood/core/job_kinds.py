@@ -30,6 +30,8 @@ class JobKind:
     activity: Literal["planning", "building", "reviewing"] | None = None  # None if no model does the job
     phase: str = ""  # where the dashboard lists it, if not by its subject
     optional: bool = False  # if it ends unfinished, the run can go on without ordering the job again
+    model_of: str = ""  # the role whose model it uses if the settings name neither its own nor a default
+    writes_checks: bool = False  # it may write among the frozen files
     outside_agent: bool = False  # the operator's own coding agent may do it
     driver_only: bool = False  # it needs the operator's machine, so no worker takes it
     # What a worker's sandbox must offer: all that the run's does, or what the final checks need, or the job's own.
@@ -50,6 +52,7 @@ _TABLE = (
         name="surveyor", doing="finding what the project's tests need", done_by="agents.roles.surveyor:SURVEYOR",
         outcomes=("proposed",), ends="core.fold.outcomes:proposed", optional=True,
         stage="intake", due="core.decide.intake:surveyor_due", activity="planning", phase="interview", driver_only=True,
+        model_of="planner",
     ),
     JobKind(
         name="interviewer", doing="writing the charter", done_by="agents.roles.interviewer:INTERVIEWER",
@@ -61,7 +64,7 @@ _TABLE = (
         name="architect", doing="writing the skeleton and the checks", done_by="agents.roles.architect:ARCHITECT",
         inputs=("commit", "commit_base", "notes"), outcomes=("contracted",),
         begins="core.fold.contract:begin", ends="core.fold.contract:end",
-        activity="planning", phase="contract", needs="offers",
+        activity="planning", phase="contract", writes_checks=True, needs="offers",
     ),
     JobKind(
         name="planner", doing="planning", done_by="agents.roles.planner:PLANNER",
@@ -105,6 +108,25 @@ _TABLE = (
         name="integrator", doing="mending the whole", done_by="agents.roles.builder:INTEGRATOR",
         inputs=_BUILDING, outcomes=_BUILT, begins="core.fold.building:begin_building", ends="core.fold.building:built",
         activity="building", optional=True, outside_agent=True, needs="final",
+    ),
+    JobKind(
+        name="tester", doing="attacking the product", done_by="agents.roles.tester:TESTER",
+        inputs=("bugs", "commit", "notes"), outcomes=("tested",), ends="core.fold.attack:tested",
+        activity="reviewing", phase="attack", optional=True, model_of="evaluator", writes_checks=True, needs="offers",
+    ),
+    JobKind(
+        name="seeder", doing="writing bugs to measure the checks", done_by="agents.roles.seeder:SEEDER",
+        outcomes=("seeded",), ends="core.fold.attack:seeded",
+        activity="reviewing", phase="attack", optional=True, model_of="reviewer",
+    ),
+    JobKind(
+        name="trial", doing="running the checks on a seeded bug", done_by="runtime.attack:trial",
+        inputs=("checks",), outcomes=("tried",), ends="core.fold.attack:tried", phase="attack",
+    ),
+    JobKind(
+        name="freeze", doing="adding to the frozen checks", done_by="runtime.attack:freeze",
+        inputs=("commit", "records"), outcomes=("frozen",), ends="core.fold.attack:frozen",
+        phase="attack", needs="final",
     ),
     JobKind(
         name="evaluator", doing="judging each criterion", done_by="agents.roles.evaluator:EVALUATOR",

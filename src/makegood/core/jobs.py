@@ -7,6 +7,7 @@ from pydantic import Field
 from makegood.core.charter import Charter, Verdict
 from makegood.core.checks import Check, Contract, Record, Setup
 from makegood.core.existing import Survey
+from makegood.core.findings import Bug, Defect, Reported, Ruling
 from makegood.core.job_kinds import JOB_KINDS, JobKind
 from makegood.core.plan import Unit
 from makegood.core.value import Value
@@ -43,6 +44,7 @@ class Job(Value):
     tried: tuple[Check, ...] = ()  # run as well, but a failure does not fail the job
     priority: int = 1  # the lowest goes first
     behind: tuple[Queued, ...] = ()  # for a merge: the rest of its batch, in order
+    bugs: tuple[str, ...] = ()  # for a tester: ids of the seeded bugs that no check caught
 
     @property
     def id(self) -> str:
@@ -96,6 +98,7 @@ class Built(Value):
     commit: str
     summary: str
     checks: tuple[Check, ...] = ()
+    choices: tuple[str, ...] = ()  # what it decided where the charter and the notes were silent
 
 
 class Disputed(Value):
@@ -111,10 +114,42 @@ class Blocked(Value):
     unit: str
 
 
+class Tested(Value):
+    kind: Literal["tested"] = "tested"
+    commit: str  # trunk, with the tester's new files
+    findings: tuple[Reported, ...] = ()
+    tried: tuple[str, ...] = ()
+    # The rest answers seeded bugs that survived.
+    checks: tuple[Record, ...] = ()  # new checks, as they passed on the product
+    caught: dict[str, str] = Field(default_factory=dict)  # by a bug's id: how one of those failed with it
+    harmless: dict[str, str] = Field(default_factory=dict)  # by a bug's id: why it changes nothing that matters
+
+
+class Seeded(Value):
+    kind: Literal["seeded"] = "seeded"
+    bugs: tuple[Bug, ...]
+    by_rule: bool = False  # code made them, for a model that cannot
+
+
+class Tried(Value):
+    kind: Literal["tried"] = "tried"
+    result: Literal["breaks_build", "caught", "survived"]
+    reason: str = ""
+    proved: tuple[str, ...] = ()  # ids of the checks that failed in a test
+
+
+class Frozen(Value):
+    kind: Literal["frozen"] = "frozen"
+    contract: Contract  # its commit is the new trunk
+    records: tuple[Record, ...] = ()  # of the new checks
+
+
 class Evaluated(Value):
     kind: Literal["evaluated"] = "evaluated"
     verdicts: tuple[Verdict, ...]
     not_verified: tuple[str, ...] = ()
+    rulings: tuple[Ruling, ...] = ()
+    defects: tuple[Defect, ...] = ()
 
 
 class Unfinished(Value):
@@ -167,6 +202,10 @@ Outcome = Annotated[
     | Built
     | Disputed
     | Blocked
+    | Tested
+    | Seeded
+    | Tried
+    | Frozen
     | Evaluated
     | Unfinished
     | Checked

@@ -10,7 +10,8 @@ def level_for(state: State, parent: str) -> Level:
     assert state.charter
     assert state.contract
     plan = state.plan
-    allowed = tuple(c.id for c in state.charter.criteria) if parent == ROOT else plan.units[parent].criteria
+    at_root = (*(c.id for c in state.charter.criteria), *(state.report.refusing if state.report else ()))
+    allowed = at_root if parent == ROOT else plan.units[parent].criteria
     # The operator's own checks fall due at integrating, whoever claims them.
     unclaimable = state.waived | {check.criterion for check in state.operator_checks if parent == ROOT}
     # A unit must claim an earlier run's criterion only if it was red before this run began.

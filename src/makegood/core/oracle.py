@@ -102,9 +102,40 @@ def start_check(state: State) -> Check | None:
     return Check(kind="start", origin="system", command=state.contract.start, web=state.contract.web)
 
 
+def readme_check(state: State) -> Check | None:
+    """Its commands are run only where every check can be, since its test command runs them all."""
+    if not (state.policy.runs_readme and (contract := state.contract)):
+        return README if state.policy.readme else None
+    checks, start = all_checks(state), start_check(state)
+    if any(lacking(state, check) for check in (*checks, *filter(None, [start]))):
+        return README
+    paths = dict.fromkeys(check.path for check in checks if check.path and not check.held_out)
+    waived = dict.fromkeys(check.path for check in contract.checks if check.path and check not in checks)
+    excused = [path for path in waived if path not in paths]
+    return README.but(runs=True, web=contract.web, only=[*paths], excused=excused)
+
+
+def to_list(state: State, checks: Iterable[Check]) -> tuple[Check, ...] | None:
+    """Those of a contract's checks that are listed in the project. None if it has no such list."""
+    if not state.policy.standalone or state.policy.project_conventions:
+        return None
+    return tuple(c for c in checks if c.criterion not in state.waived and c.kind != "operator" and not c.held_out)
+
+
+def list_is_stale(state: State) -> bool:
+    assert state.contract
+    return tuple(check.id for check in to_list(state, state.contract.checks) or ()) != state.contract.listed
+
+
+def catching(state: State, criterion: str) -> list[Check]:
+    """What a seeded bug is tried on: first the start check, which shows a broken build, then the likeliest."""
+    checks = [*filter(None, [start_check(state)]), *checks_of(state, [criterion]), *all_checks(state), *suites(state)]
+    return [check for check in _unique(checks) if can_run(state, check) and check.id in state.final]
+
+
 def final_checks(state: State) -> list[Check]:
     """All that must pass on a clean checkout of the delivered commit."""
-    system = [check for check in (start_check(state), README if state.policy.readme else None) if check]
+    system = [check for check in (start_check(state), readme_check(state)) if check]
     theirs = [*suites(state), *linters(state)]
     return _unique([*usable(state, all_checks(state)), *stay_green(state), *theirs, *usable(state, system)])
 

@@ -9,6 +9,7 @@ from makegood.core.value import Value
 
 ROOT = "root"  # the address of the tree itself, and of the integrator's work
 CONTRACT = "contract"  # the subject of the architect's work
+SURVIVORS = f"{CONTRACT}.bugs"  # the subject of the review of a tester's answer to seeded bugs
 
 
 class Unit(Value):
@@ -23,6 +24,19 @@ class Unit(Value):
 
 def address_of(parent: str, id: str) -> str:
     return id if parent == ROOT else f"{parent}.{id}"
+
+
+def subject_for(finding: str) -> str:
+    """The subject of a finding's review. No unit has such an address, since none is named `contract`."""
+    return f"{CONTRACT}.{finding}"
+
+
+def finding_in(subject: str) -> str:
+    return subject.removeprefix(f"{CONTRACT}.")
+
+
+def is_of_attack(subject: str) -> bool:
+    return subject.startswith(f"{CONTRACT}.")
 
 
 def parent_of(address: str) -> str:

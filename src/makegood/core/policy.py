@@ -14,6 +14,9 @@ class Policy(Value):
     readme: bool  # there must be one at the end
     project_conventions: bool  # checks use the project's own layout and test settings, and notes stay out of it
     delivery: Literal["checkout", "main", "branch"]  # `main` moves that branch on if it can, and else adds a branch
+    attack: bool = False  # a tester and a seeder come before the judge
+    runs_readme: bool = False  # the README's commands must work
+    standalone: bool = False  # the checks are delivered with all that they need to run without makegood
 
 
 NEW_PROJECT = Policy(
@@ -33,8 +36,15 @@ OTHERS_PROJECT = Policy(
 )
 
 
-def policy_for(base_project: BaseProject | None) -> Policy:
-    """The policy of a new run, and of one stored without a policy. So add new policies rather than edit these."""
+def policy_of_first_release(base_project: BaseProject | None) -> Policy:
+    """For a run or a recording that was stored without a policy. So the three above must never change."""
     if not base_project:
         return NEW_PROJECT
     return OWN_PROJECT if base_project.ours else OTHERS_PROJECT
+
+
+def policy_for(base_project: BaseProject | None, earlier: Policy | None = None) -> Policy:
+    """For a new run. A README is run only if makegood wrote it to be, so `earlier` is the last delivered run's."""
+    runs_readme = not base_project or bool(base_project.ours and earlier and earlier.runs_readme)
+    changes = {"attack": True, "standalone": True, "runs_readme": runs_readme}
+    return policy_of_first_release(base_project).model_copy(update=changes)

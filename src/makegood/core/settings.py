@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field, create_model
 
 from makegood.core.bounds import Bounds, Positive
-from makegood.core.job_kinds import AGENT_ROLES, MODEL_ROLES
+from makegood.core.job_kinds import AGENT_ROLES, JOB_KINDS, MODEL_ROLES
 from makegood.core.value import Value
 
 Usd = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -39,6 +39,8 @@ class ModelSettings(Value):
         """The role's model. If an outside agent plays the role, this is the model that answers the agent."""
         own = getattr(self, role) if self.agent_for(role) is None else None
         name: str | None = (retrying and self.stronger) or own or self.default
+        if not name and (other := JOB_KINDS[role].model_of):
+            return self.for_role(other)
         assert name, "settings are resolved before a run starts"
         return name
 
@@ -49,6 +51,10 @@ class ModelSettings(Value):
 
     def agents(self) -> list[str]:
         return list(dict.fromkeys(command for command in map(self.agent_for, AGENT_ROLES) if command is not None))
+
+    @property
+    def names_every_role(self) -> bool:
+        return all(getattr(self, role) or JOB_KINDS[role].model_of for role in MODEL_ROLES) and not self.agents()
 
     @property
     def is_replay(self) -> bool:

@@ -1,6 +1,7 @@
 """The state of a run, computed from its ledger. Only the fold changes it."""
 
 from collections import Counter
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
@@ -11,7 +12,8 @@ from makegood.core.checks import Check, Contract, Record, Setup
 from makegood.core.commit_style import CommitStyle
 from makegood.core.events import Equipped, Terms
 from makegood.core.existing import BaseProject, Memory, Survey
-from makegood.core.jobs import LENSES, Checked, Delivered, Job, Reviewed, Unfinished
+from makegood.core.findings import BugState, Finding, SeededBug
+from makegood.core.jobs import LENSES, Checked, Delivered, Job, Reviewed, Tested, Unfinished
 from makegood.core.messages import Spend
 from makegood.core.plan import ROOT, Plan
 from makegood.core.policy import NEW_PROJECT, Policy
@@ -58,6 +60,8 @@ class Work:
     notes: tuple[str, ...] = ()  # for the next builder
     records: tuple[Record, ...] = ()  # from its last gate
     review: Reviewed | None = None
+    refused_for: tuple[str, ...] = ()  # the findings of every reviewer who sent it back
+    choices: tuple[str, ...] = ()
     batches: tuple[str, ...] = ()  # ids of the merge jobs that had it in another unit's batch
     alone: bool = False  # its batch failed, so its next merge shows whether it was to blame
     landing: Checked | None = None  # the commit that trunk may move to
@@ -120,12 +124,34 @@ class Planning:
         )
 
 
+@dataclass
+class Attack:
+    rounds: int = 0  # testers who have attacked the product
+    confirmed: int = 0  # defects that the last of them showed
+    tried: tuple[str, ...] = ()
+    undone: dict[str, str] = field(default_factory=dict)  # by step: why it gave nothing usable
+    tested: Tested | None = None  # the last tester's outcome
+    to_review: dict[str, Record] = field(default_factory=dict)  # by a finding's id: its failing check
+    agreed: list[Record] = field(default_factory=list)  # checks that a reviewer approved, and that are to be frozen
+
+    seeded: bool = False
+    by_rule: bool = False
+    bugs: dict[str, SeededBug] = field(default_factory=dict)
+    answers: int = 0  # testers who have been given the bugs that survived
+    answer_due: bool = False  # the last one's answer awaits its review
+    objections: tuple[str, ...] = ()  # why that review refused it
+
+    def having(self, state: BugState) -> list[str]:
+        return [id for id, bug in self.bugs.items() if bug.state == state]
+
+
 @dataclass(frozen=True)
 class Report:
     seq: int
     commit: str
     verdicts: tuple[Verdict, ...]
     not_verified: tuple[str, ...]
+    refusing: tuple[str, ...] = ()  # ids of the findings with which the work may not be delivered
 
 
 @dataclass(frozen=True)
@@ -195,6 +221,7 @@ class State:
     contract_findings: tuple[str, ...] = ()  # left open by its reviewer
     disputes: list[Dispute] = field(default_factory=list)
     proven: set[str] = field(default_factory=set)  # ids of checks that were seen to fail on the skeleton
+    unproved: set[str] = field(default_factory=set)  # those of them that have only failed before their tests began
 
     plan: Plan = field(default_factory=Plan)
     planning: Planning = field(default_factory=Planning)
@@ -208,6 +235,9 @@ class State:
     report: Report | None = None
     test_edits: list[Record] = field(default_factory=list)  # changes to existing tests that a reviewer approved
     remarks: list[tuple[str, str]] = field(default_factory=list)  # by reviewers of merged work: (subject, text)
+    attack: Attack = field(default_factory=Attack)
+    findings: dict[str, Finding] = field(default_factory=dict)  # core/defects.py says where each stands
+    choices: list[str] = field(default_factory=list)  # made by the builders of merged work
     delivered: str | None = None
     delivery: Delivered | None = None
 
@@ -232,8 +262,13 @@ class State:
         copied.misses = {key: list(misses) for key, misses in self.misses.items()}
         copied.askings, copied.disputes = list(map(copy, self.askings)), list(map(copy, self.disputes))
         copied.drafting = self.drafting and replace(self.drafting, dispute=copy(self.drafting.dispute))
-        copied.planning = _with_own_containers(self.planning)
+        copied.planning, copied.attack = _with_own_containers(self.planning), _with_own_containers(self.attack)
         return copied
+
+    def waive(self, ids: Iterable[str]) -> None:
+        """A finding is waived with the criterion that it breaks."""
+        waived = self.waived.union(ids)
+        self.waived = waived.union(c.id for c in (self.charter.criteria if self.charter else ()) if c.under in waived)
 
     @property
     def over(self) -> bool:
@@ -274,6 +309,11 @@ class State:
         return frozenset(criterion.id for criterion in self.memory.criteria)
 
     @property
+    def confirmed(self) -> frozenset[str]:
+        """Ids of the findings that have a frozen check."""
+        return frozenset(c.id for c in (self.charter.criteria if self.charter else ()) if c.finding)
+
+    @property
     def open_disputes(self) -> list[Dispute]:
         return [dispute for dispute in self.disputes if dispute.ruling is None]
 
@@ -287,7 +327,7 @@ class State:
         return None
 
 
-T = TypeVar("T", State, Planning)
+T = TypeVar("T", State, Planning, Attack)
 
 
 def _with_own_containers(value: T) -> T:

@@ -1,5 +1,6 @@
 """Turns the operator's commands into events, or raises UsageError if a command does not apply now."""
 
+from makegood.core import defects
 from makegood.core import events as ev
 from makegood.core.charter import read_verdict
 from makegood.core.errors import UsageError
@@ -52,7 +53,9 @@ def amend(state: State, criterion: str, text: str) -> ev.Event:
 
 
 def waive(state: State, criterion: str) -> ev.Event:
-    id = _binding(state, criterion)
+    id = _binding(state, criterion, *(finding.id for finding in defects.remarks(state) if finding.state == "open"))
+    if id in state.findings:
+        return ev.Waived(criterion=id)
     if state.charter_step != "approved" and id not in state.inherited:
         raise UsageError('The charter is not approved yet. Ask for it to go: makegood approve --changes "…"')
     if all(other.guard or other.id == id for other in state.criteria):
@@ -65,12 +68,12 @@ def cancel(state: State) -> ev.Event:
     return ev.Cancelled()
 
 
-def _binding(state: State, name: str) -> str:
+def _binding(state: State, name: str, *findings: str) -> str:
     _require_open(state)
     if not state.charter or state.charter_step == "write":
         raise UsageError("The charter is still being written.")
     _require_undelivered(state)
-    ids = {criterion.id.casefold(): criterion.id for criterion in state.criteria}
+    ids = {id.casefold(): id for id in (*(criterion.id for criterion in state.criteria), *findings)}
     if name.strip().casefold() not in ids:
         raise UsageError(f"{name} is not a criterion that binds. These do: {', '.join(ids.values())}.")
     return ids[name.strip().casefold()]

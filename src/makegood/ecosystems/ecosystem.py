@@ -7,6 +7,7 @@ from pathlib import Path
 
 from makegood.ecosystems.files import Files
 from makegood.ecosystems.linter import Linter
+from makegood.ecosystems.readme_commands import ReadmeCommands
 from makegood.execution.cache import Cache
 from makegood.execution.environment import Additions, Environment
 from makegood.git.conventions import ResolveConflict
@@ -26,6 +27,8 @@ class Ecosystem:
     formatted_by: str = ""  # whole-path pattern: the formatter's settings, which are shown too
     never_stored: tuple[str, ...] = ()  # left by commands and never committed: a lower-case name, or *.suffix
     stale: str = ""  # pattern: committed files that a check must not see
+    load_error: str = ""  # searched for in a failure's text: the code could not be built or imported
+    readme: ReadmeCommands = field(default_factory=ReadmeCommands)
     script_files: Mapping[str, str] = field(default_factory=dict)  # maps a program to the file whose scripts it runs
     prompt: str = ""  # told to the architect when checks follow the project's conventions
     resolve_conflict: ResolveConflict | None = None  # for a merge conflict in a file that it knows

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import ClassVar, Literal
 from xml.etree import ElementTree
 
 from makegood.core.text import printable
@@ -39,13 +41,17 @@ class _NoDoctype(ElementTree.TreeBuilder):
 
 class Junit(TestRunner):
     name = "junit"
-    given = "command"
+    given: ClassVar[Literal["path", "command"]] = "command"
     prompt = "another runner, which writes JUnit XML to `$MAKEGOOD_REPORT`"
     if_no_test = "The report needs a <testcase> with a name."
     sample = Sample({"report.xml": _SAMPLE}, command="cp report.xml $MAKEGOOD_REPORT")
 
+    def command_to_run(self, tests: Tests) -> str:
+        return tests.command
+
     def run(self, workspace: CheckWorkspace, tests: Tests) -> RunnerReport:
-        result, unproven = run_for_report(workspace, tests.command), not tests.check_run.proven
+        result = replace(run_for_report(workspace, self.command_to_run(tests)), command=tests.command)
+        unproven = not tests.check_run.proven
         if not workspace.read(_REPORT):
             reason = f"The command exited with {result.exit_code} and wrote no JUnit XML to $MAKEGOOD_REPORT."
             raise NotRun(blame_command(result.failed(reason, broken=unproven), tests.check_run))

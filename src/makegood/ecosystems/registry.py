@@ -31,6 +31,7 @@ _TEST_RUNNERS = (
     "javascript.mocha",
     "javascript.jest",
     "javascript.vitest",
+    "javascript.playwright",
     "go.go_test",
     "rust.cargo_test",
     "junit",
@@ -64,6 +65,7 @@ is_test_plugin = _matching(ecosystem.test_plugins for ecosystem in ECOSYSTEMS)
 is_manifest = _matching(ecosystem.manifests for ecosystem in ECOSYSTEMS)
 is_stale = _matching(ecosystem.stale for ecosystem in ECOSYSTEMS)
 is_lock = _matching(ecosystem.locks for ecosystem in ECOSYSTEMS)
+is_load_error = _matching(ecosystem.load_error for ecosystem in ECOSYSTEMS)
 _is_in_a_test_folder = _matching([r"(^|/)(tests?|__tests__|specs?|acceptance|testdata|__snapshots__)/"])
 
 FILE_CONVENTIONS = FileConventions(

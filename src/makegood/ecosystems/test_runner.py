@@ -95,6 +95,21 @@ class TestRunner(ABC):
         """What a person would type to run a check's tests."""
         return f"{self.name} {shlex.quote(path)}"
 
+    def marked(self, text: str, variable: str, name: str) -> str:
+        """A test file that, when it is run, also makes the file `name` in the folder that `variable` names.
+
+        That shows whether a README's test command runs it. If the text is returned as it is, nothing is demanded.
+        """
+        return text
+
+    def support_paths(self, check: Check, files: Files) -> list[str]:
+        """The new files that `support` writes, which are frozen with the check."""
+        return []
+
+    def support(self, check: Check, files: Files, start: str | None) -> dict[str, str]:
+        """The text of each file that must be written or changed for the check to run without makegood."""
+        return {}
+
     def guard(self, repo: Repo, checkout: str, check: Check, contract: Contract) -> str:
         """Returns the commit `checkout` without any file or change that could replace the check or this runner."""
         source = source_of(check, contract)

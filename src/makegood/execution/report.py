@@ -15,6 +15,7 @@ class ReportEntry(Value):
     summary: str = ""
     detail: str = ""
     fault: Fault | None = None
+    in_setup: bool = False  # it failed in a fixture or a hook, before the test itself
 
 
 def read_report(workspace: CheckWorkspace, name: str = REPORT) -> list[ReportEntry]:
@@ -23,9 +24,8 @@ def read_report(workspace: CheckWorkspace, name: str = REPORT) -> list[ReportEnt
         try:
             # pydantic's own JSON parser refuses the lone surrogates that Python puts in messages.
             fields = json.loads(line)
-            entries.append(
-                ReportEntry.model_validate({k: v and printable(workspace.relative(v)) for k, v in fields.items()})
-            )
+            texts = {key: printable(workspace.relative(text)) for key, text in fields.items() if isinstance(text, str)}
+            entries.append(ReportEntry.model_validate(fields | texts))
         except (ValueError, TypeError, AttributeError, RecursionError):
             entries.append(ReportEntry(event="failed", summary="the runner's report was damaged"))
             break

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from makegood.core.checks import Check, Setup, as_git_names
+from makegood.core.checks import Check, FailedAt, Setup, as_git_names
 from makegood.execution.environment import Environment
 from makegood.execution.inside.app import SHELL
 from makegood.execution.inside.task import SCREENSHOT, Task
@@ -44,6 +44,7 @@ class CheckResult:
     command: str
     reason: str = ""  # empty if it passed
     broken: bool = False  # the check itself is at fault
+    failed_at: FailedAt = "test"
     cut_short: bool = False  # the sandbox ended it, so nothing is known of what it would have done
     exit_code: int | None = None
     tests: tuple[str, ...] = ()
@@ -91,9 +92,8 @@ class CheckWorkspace:
         problem = self.environment.problem or self.environment.set_up(
             self.root, self._seconds, self._stop, frozen=self._frozen
         )
-        return (
-            CheckResult("", self.relative(problem), cut_short=True, output=self.relative(problem)) if problem else None
-        )
+        told = self.relative(problem)
+        return CheckResult("", told, failed_at="load", cut_short=True, output=told) if problem else None
 
     def execute(
         self, argv: Sequence[str], env: Mapping[str, str] | None = None, stdin: str = "", merge_output: bool = True

@@ -50,11 +50,31 @@ class OperatorRepo:
 
     def uncommitted(self) -> int:
         """How many tracked files differ from HEAD."""
+        return len(self._uncommitted("no"))
+
+    def edited_since(self, commit: str) -> list[str]:
+        """The folder's files that differ from the commit. Those that git ignores are left out."""
+        committed = git(self.path, "diff-tree", "-r", "-z", "--name-only", commit, "HEAD").stdout
+        return sorted({*_names(committed), *self._uncommitted("all")})
+
+    def files(self) -> list[str]:
+        """The paths that git tracks, and those that it would add."""
+        listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return _names(git(self.path, *listing, cwd=self.folder).stdout)
+
+    def _uncommitted(self, untracked: str) -> list[str]:
         keys = self.ask("config", "--name-only", "--get-regexp", r"^filter\.").splitlines()
         filters = {key.rpartition(".")[0] for key in keys}
         off = [word for name in filters for setting in _FILTER_OFF for word in ("-c", f"{name}.{setting}")]
-        status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=all")
-        return git(self.path, *off, *status, cwd=self.folder).stdout.count(b"\0")
+        status = (
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            f"--untracked-files={untracked}",
+            "--ignore-submodules=all",
+        )
+        return [line[3:] for line in _names(git(self.path, *off, *status, cwd=self.folder).stdout)]
 
     def rules(self) -> GitRules:
         """Only here are the operator's own and the system's git settings read, and nothing that they name is run."""
@@ -100,7 +120,7 @@ class OperatorRepo:
         """The paths that exist in the folder as files that git does not track."""
         if not (there := [path for path in paths if os.path.lexists(self.folder / path)]):
             return []
-        known = set(map(os.fsdecode, git(self.path, "ls-files", "-z", cwd=self.folder).stdout.split(b"\0")))
+        known = set(_names(git(self.path, "ls-files", "-z", cwd=self.folder).stdout))
         return [path for path in there if path not in known and not (self.folder / path).is_dir()]
 
     def _tips(self, branch: str) -> list[str]:
@@ -111,6 +131,10 @@ class OperatorRepo:
 
     def ask(self, *arguments: str) -> str:
         return git(self.path, *arguments, ok=(0, 1)).stdout.decode(errors="replace").strip()
+
+
+def _names(listing: bytes) -> list[str]:
+    return list(map(os.fsdecode, listing.split(b"\0")[:-1]))
 
 
 def _text_of(file: Path) -> str:

@@ -74,6 +74,7 @@ def record(project: Project, journal: Journal, note: str) -> rec.Recording:
         note=note,
         makegood=state.makegood,
         spend=state.spend,
+        policy=state.policy,
         went_in_circles=any(fault.mechanism == "repeat" for fault in state.faults),
         checks=tuple(mask(check.command or "") for check in state.operator_checks),
         files=tuple(
@@ -229,9 +230,9 @@ def _is_current(state: State, job: str, delivery: int | None) -> bool:
 
 
 def _needs(state: State, record: Record) -> Iterator[str]:
-    if record.check.kind != "start":
+    if record.check.origin != "system":
         yield from registry.needs_of(record.check)
         yield from (need for c in state.criteria if c.id == record.check.criterion for need in c.needs)
-    elif not record.passed:  # a start that passed is as good as one that was not tried
+    elif not record.passed:  # a start or README that passed is as good as one that was not tried
         yield from registry.needs_of(record.check)
         yield from {"browser"} & set(state.equipment.offers if record.check.web else ())

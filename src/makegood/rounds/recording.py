@@ -12,8 +12,9 @@ from makegood.core import events as ev
 from makegood.core import words
 from makegood.core.bounds import Bounds
 from makegood.core.errors import Mechanism, UsageError
-from makegood.core.jobs import Checked, Reviewed, Unfinished
+from makegood.core.jobs import Checked, Reviewed, Tried, Unfinished
 from makegood.core.messages import Spend
+from makegood.core.policy import NEW_PROJECT, Policy
 from makegood.core.stages import Stage
 from makegood.core.state import State
 from makegood.core.value import Value
@@ -50,6 +51,14 @@ class Head(Value):
     went_in_circles: bool = False
     checks: tuple[str, ...] = ()
     files: tuple[File, ...] = ()
+    policy: Policy = NEW_PROJECT
+
+    @field_validator("policy")
+    @classmethod
+    def _of_a_new_project(cls, policy: Policy) -> Policy:
+        if (policy.base, policy.survey, policy.delivery) != ("nothing", False, "checkout"):
+            raise ValueError("it must be that of a new project")
+        return policy
 
 
 class Session(Value):
@@ -162,6 +171,8 @@ def result_of(event: ev.Asked | ev.JobEnded) -> str:
             return "passed" if checked.passed else "failed"
         case Reviewed(approve=approve):
             return "approved" if approve else "refused"
+        case Tried(result=result):
+            return result
         case Unfinished(cause=cause):
             return f"unfinished: {cause}"
         case outcome:

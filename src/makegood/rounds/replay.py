@@ -74,7 +74,11 @@ def require_no_model(project: Project, recording: Recording, overrides: Sequence
 def _options(head: Head, session: Session, overrides: Sequence[str], player: Player) -> runs.Options:
     settings = [*_settings(head, session), f"project.surveyor={player.has_role('surveyor')}", *overrides]
     return runs.Options(
-        overrides=settings, answers=session.answers, yes=session.yes, offline_models={RECORDING: player}
+        overrides=settings,
+        answers=session.answers,
+        yes=session.yes,
+        offline_models={RECORDING: player},
+        policy=head.policy,
     )
 
 

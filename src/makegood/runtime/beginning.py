@@ -33,7 +33,7 @@ def begin(project: Project, repo: Repo, started: ev.Started, earlier: Sequence[S
         raise UsageError(NOTHING_TO_CHANGE.format(project.folder))
     if not clone:
         return started.model_copy(
-            update={"base": _first_commit(project, repo, started.checks), "policy": policy_for(None)}
+            update={"base": _first_commit(project, repo, started.checks), "policy": started.policy or policy_for(None)}
         )
     base, base_project = import_head(clone, repo)
     delivered = last_delivered(earlier, clone, repo)
@@ -50,7 +50,7 @@ def begin(project: Project, repo: Repo, started: ev.Started, earlier: Sequence[S
     found = {
         "base": base,
         "base_project": base_project,
-        "policy": policy_for(base_project),
+        "policy": policy_for(base_project, delivered.policy if delivered else None),
         "memory": memory,
         "retired": tuple(_binding(memory, name) for name in started.retired),
         "checks": _continuing(started.checks, memory, repo.files(base).keys()),

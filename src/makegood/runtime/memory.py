@@ -7,13 +7,14 @@ from typing import TypeVar
 from makegood.agents.compact.examples import without_examples
 from makegood.agents.compact.withheld import secret_criteria, without_any_examples
 from makegood.checks.baseline import passing
-from makegood.core import oracle
+from makegood.core import defects, oracle
 from makegood.core.errors import WorkLost
 from makegood.core.existing import Memory
 from makegood.core.state import State
 from makegood.core.text import clip, one_line
 from makegood.git import Repo
 from makegood.git.existing import OperatorRepo
+from makegood.views.evidence import choices_made
 
 T = TypeVar("T")
 
@@ -46,7 +47,7 @@ def remember(runs: Sequence[State], delivered: State | None) -> Memory:
     said = dict(pair for run in runs for pair in _answers(run))
     done = [text for run in runs if (text := _answer_on_done(run))]
     memory = Memory(
-        ids=tuple(dict.fromkeys(c.id for run in runs if run.charter for c in run.charter.criteria)),
+        ids=tuple(dict.fromkeys(id for run in runs for id in _ids(run))),
         done=done[-1] if done else None,
         answers=_newest((one_line(about, _CHARACTERS), clip(text, _CHARACTERS)) for about, text in said.items()),
         decisions=_newest(one_line(text, _CHARACTERS) for run in runs for text in _decisions(run)),
@@ -63,9 +64,15 @@ def remember(runs: Sequence[State], delivered: State | None) -> Memory:
         "commit": delivered.trunk,
         "start": contract.start,
         "web": contract.web,
+        "defects": tuple(defects.known_defects(delivered)),
+        "unproved": tuple(sorted(delivered.unproved)),
         "set_apart": (*delivered.memory.set_apart, *waived),
     }
     return memory.model_copy(update=binding)
+
+
+def _ids(run: State) -> list[str]:
+    return [*(criterion.id for criterion in (run.charter.criteria if run.charter else ())), *run.findings]
 
 
 def _newest(items: Iterable[T]) -> tuple[T, ...]:
@@ -91,6 +98,7 @@ def _decisions(run: State) -> Iterator[str]:
     if not run.charter or run.stage != "completed":
         return
     yield from (f"Assumed, and approved: {assumption}" for assumption in run.charter.assumptions)
+    yield from (f"Chosen while building: {choice}" for choice in choices_made(run))
     waived = run.waived - secret_criteria(run)
     yield from (f"No longer required: {c.text}" for c in run.charter.criteria if c.id in waived)
     yield f"Built: {run.charter.title}. {run.charter.summary}"

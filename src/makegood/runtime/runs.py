@@ -10,7 +10,7 @@ from makegood.agents.compact.task import beyond
 from makegood.agents.outside import check_agents
 from makegood.core import events as ev
 from makegood.core.errors import UsageError
-from makegood.core.job_kinds import MODEL_ROLES
+from makegood.core.policy import Policy
 from makegood.core.settings import Settings
 from makegood.ecosystems.registry import install_command
 from makegood.git.disk import remove
@@ -42,6 +42,7 @@ class Options:
     answers: Mapping[str, str] = field(default_factory=dict)
     yes: bool | None = None
     offline_models: Mapping[str, OfflineModel] = field(default_factory=dict)  # by the model name that they answer to
+    policy: Policy | None = None  # a replay's, which is that of the recorded run
 
 
 def build(
@@ -96,7 +97,13 @@ def _start(
                 f"{project.folder} has an unfinished run. `makegood resume` goes on; `makegood cancel` gives it up."
             )
         asked = ev.Started(
-            brief=brief, base="", terms=terms, checks=checks, makegood=own_version(), retired=retire or ()
+            brief=brief,
+            base="",
+            terms=terms,
+            checks=checks,
+            makegood=own_version(),
+            retired=retire or (),
+            policy=options.policy,
         )
         started = begin(project, project.repo(ledger), asked, earlier, follows=retire is not None)
         remove(project.relay_path)  # job names repeat in each run, and must not get the last run's replies
@@ -180,7 +187,7 @@ def terms_for(project: Project, options: Options, stored: ev.Terms | None = None
 
 def _with_a_model(settings: Settings) -> Settings:
     models = settings.models
-    if models.default or (all(getattr(models, role) for role in MODEL_ROLES) and not models.agents()):
+    if models.default or models.names_every_role:
         return settings
     if models.base_url:
         raise UsageError("Say which of that server's models to use, with --model NAME.")

@@ -1,13 +1,11 @@
 """Runs every check again on clean checkouts, and writes nothing to the ledger."""
 
-import hashlib
 import tempfile
 import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-from makegood.checks import Checker
 from makegood.core import oracle
 from makegood.core.checks import Check
 from makegood.core.errors import UsageError, WorkLost
@@ -15,18 +13,11 @@ from makegood.core.state import State
 from makegood.core.value import Value
 from makegood.ecosystems.registry import open_sandbox
 from makegood.git.disk import remove
+from makegood.git.existing import OperatorRepo
 from makegood.runtime.dependencies import dependencies_of
 from makegood.runtime.equipment import equipped
 from makegood.runtime.project import Project
-
-
-class Rerun(Value):
-    criterion: str | None
-    check: str
-    result: Literal["passed", "failed", "cannot run"]
-    tests: int = 0
-    reason: str = ""
-    output: str = ""  # of a failure
+from makegood.runtime.reruns import Rerun, Rerunner, cannot_run
 
 
 class Verification(Value):
@@ -35,6 +26,7 @@ class Verification(Value):
     sandbox: str
     passed: bool
     checks: tuple[Rerun, ...]
+    edited: tuple[str, ...] = ()  # the folder's files that have changed since, of which this says nothing
 
 
 def verify(project: Project, seen: Callable[[Rerun], None] = lambda _: None) -> Verification:
@@ -43,12 +35,7 @@ def verify(project: Project, seen: Callable[[Rerun], None] = lambda _: None) -> 
         state = journal.state
     if not state.contract:
         raise UsageError("This run has no checks yet. `makegood status` says where it stands.")
-    settings, blobs = state.terms.settings, {}
-
-    def keep(data: bytes) -> str:
-        blobs[digest := hashlib.sha256(data).hexdigest()] = data
-        return digest
-
+    settings = state.terms.settings
     # Chosen before this machine's equipment is known, so that a sandbox that lacks things cannot shorten the list.
     checks = {check.id: check for check in (*oracle.all_checks(state), *oracle.final_checks(state))}
     scratch = Path(tempfile.mkdtemp(prefix="verify-", dir=project.home))
@@ -61,10 +48,13 @@ def verify(project: Project, seen: Callable[[Rerun], None] = lambda _: None) -> 
             repo.objects.fetch(state.contract.commit)
         except WorkLost:  # an amendment's own commit is never delivered, but trunk has the same frozen files
             state.contract = state.contract.model_copy(update={"commit": state.trunk})
-        dependencies = dependencies_of(project, journal, repo, sandbox, stop := threading.Event(), scratch)
-        checker = Checker(repo, dependencies, scratch / "checks", keep, settings.bounds.check_seconds, stop)
+        dependencies = dependencies_of(project, journal, repo, sandbox, threading.Event(), scratch)
+        runner = Rerunner(repo, dependencies, scratch / "checks", settings.bounds.check_seconds)
         for check in checks.values():
-            reruns.append(_without_running(state, check) or _run(state, check, checker, blobs))
+            reruns.append(
+                _without_running(state, check)
+                or runner.run(check, state.trunk, state.contract, state.tests.get(check.id, ()))
+            )
             seen(reruns[-1])
     finally:
         remove(scratch)
@@ -74,7 +64,15 @@ def verify(project: Project, seen: Callable[[Rerun], None] = lambda _: None) -> 
         sandbox=sandbox.name,
         passed=all(rerun.result == "passed" for rerun in reruns),
         checks=tuple(reruns),
+        edited=_edited(project, state),
     )
+
+
+def _edited(project: Project, state: State) -> tuple[str, ...]:
+    """A branch that is not merged yet differs from the folder by design."""
+    if not (state.delivery and (clone := OperatorRepo.at(project.folder)) and clone.commit_of(state.trunk)):
+        return ()
+    return () if state.delivery.branch and not clone.holds(state.trunk) else tuple(clone.edited_since(state.trunk))
 
 
 def _without_running(state: State, check: Check) -> Rerun | None:
@@ -88,21 +86,7 @@ def _without_running(state: State, check: Check) -> Rerun | None:
     elif check.kind == "operator":
         reason = "Only the operator can judge it, and has not passed it."
     elif lacks:
-        fixes = " && ".join(dict.fromkeys(filter(None, map(state.equipment.lacks.get, lacks))))
-        reason = f"This sandbox lacks {' and '.join(lacks)}.{fixes and f' To supply it: {fixes}'}"
+        return cannot_run(check, lacks, map(state.equipment.lacks.get, lacks))
     else:
         return None
     return Rerun(criterion=check.criterion, check=check.label, result=result, reason=reason)
-
-
-def _run(state: State, check: Check, checker: Checker, blobs: dict[str, bytes]) -> Rerun:
-    assert state.contract
-    record = checker.run(check, state.trunk, state.contract, expected=state.tests.get(check.id, ()))
-    return Rerun(
-        criterion=check.criterion,
-        check=check.label,
-        result="passed" if record.passed else "failed",
-        tests=len(record.tests),
-        reason="It passed only at a second try." if record.flaky else record.reason,
-        output="" if record.passed else blobs.get(record.output or "", b"").decode(),
-    )

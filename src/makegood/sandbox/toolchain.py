@@ -39,7 +39,7 @@ def make_toolchain(scratch: Path, needs: Vocabulary, *, with_browser: bool) -> T
     languages = needs.languages.values()
     found = [(language, host.programs(language.programs, language.proxy)) for language in languages]
     programs = {name: path for _, own in found for name, path in own.items()}
-    browser = host.chromium() if with_browser and importlib.util.find_spec("playwright") else None
+    browser = host.chromium() if with_browser and importlib.util.find_spec("pytest_playwright") else None
     packages = [path for language in languages for path in language.libraries(bool(browser))]
 
     # As the user's site folder, the libraries survive a command that sets PYTHONPATH.
@@ -78,7 +78,7 @@ def make_toolchain(scratch: Path, needs: Vocabulary, *, with_browser: bool) -> T
         "PYTHONUSERBASE": str(folder),
         "GIT_CONFIG_SYSTEM": str(folder / "gitconfig"),
         **{name: value for language in languages for name, value in language.env.items()},
-        **({"MAKEGOOD_CHROMIUM": str(browser)} if browser else {}),
+        **(dict.fromkeys(("CHROMIUM_PATH", "MAKEGOOD_CHROMIUM"), str(browser)) if browser else {}),
     }
     return Toolchain(python, browser, folder / site, needs, view, env, _in_short(view, folder))
 

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from makegood.core import oracle
+from makegood.core import defects, oracle
 from makegood.core.decide.executing import why_dead
 from makegood.core.errors import RESUME
 from makegood.core.plan import ROOT
@@ -12,7 +12,7 @@ from makegood.core.state import State
 from makegood.core.value import Value
 
 _COMMANDS = (
-    "resume|status|evidence|log|answer|approve|amend|waive|steer|change|cancel|relay|doctor|preview|export|trust"
+    "resume|status|evidence|log|answer|approve|amend|waive|steer|change|cancel|relay|doctor|preview|export|trust|check"
 )
 _QUOTED = re.compile(rf"(?<=`)makegood (?:{_COMMANDS})\b[^`\n]*(?=`)|(?<=: )makegood (?:{_COMMANDS}) [^`\n]*$")
 
@@ -37,11 +37,12 @@ def _choices(state: State, stop: Stop | None) -> dict[str, str]:
     elif state.awaiting:
         choices = {"approve": "makegood approve", "ask for changes": 'makegood approve --changes "…"'}
     elif stop and stop.mechanism == "replan_cap" and not state.heard:
-        id = next((c.id for c in state.criteria if oracle.is_met(state, c.id) is False), None) or _stuck_on(state)
+        unmet = [c.id for c in state.criteria if oracle.is_met(state, c.id) is False]
+        id = next(iter(unmet or [finding.id for finding in defects.refusals(state)]), None) or _stuck_on(state)
         return {
             "plan once more": stop.next,
             "give guidance, and plan once more": 'makegood answer "…"',
-            "reword a criterion": f'makegood amend {id} "…"',
+            **({} if id in state.findings else {"reword a criterion": f'makegood amend {id} "…"'}),
             "do without it": f"makegood waive {id}",
             "give up": "makegood cancel",
         }
@@ -76,6 +77,7 @@ def failures_of(state: State) -> tuple[str, ...]:
         for v in verdicts
         if not v.met and v.criterion not in state.waived
     ]
+    refused += [f"The judge refused {finding.id}: {finding.text}" for finding in defects.refusals(state)]
     return tuple(dict.fromkeys([*dead, *red, *refused]))
 
 

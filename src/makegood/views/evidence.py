@@ -2,13 +2,16 @@
 
 from pydantic import ConfigDict, Field
 
-from makegood.core import oracle
+from makegood.core import defects, oracle
 from makegood.core.charter import Criterion
 from makegood.core.checks import Record
+from makegood.core.findings import Finding, FindingState
 from makegood.core.plan import ROOT
 from makegood.core.stages import Stage
 from makegood.core.state import State
 from makegood.core.value import Value
+from makegood.views import attack
+from makegood.views.attack import BugView
 from makegood.views.protection import Protection, protection_of
 
 
@@ -45,6 +48,16 @@ class CriterionEvidence(Value):
     verdict: str | None  # the judge's reason
 
 
+class FindingView(Value):
+    id: str
+    text: str
+    state: FindingState
+    by: str
+    reason: str  # why it is in that state
+    criterion: str | None
+    checks: tuple[str, ...]  # those that were frozen for it
+
+
 class ReportView(Value):
     seq: int
     commit: str
@@ -64,24 +77,32 @@ class Evidence(Value):
     criteria: tuple[CriterionEvidence, ...]
     report: ReportView | None
     transitions: tuple[TransitionView, ...]
-    other_records: tuple[RecordView, ...]  # the start command, the README and builders' own tests
+    other_records: tuple[RecordView, ...]  # the start command, the README, builders' tests, and findings' checks
     not_verified: tuple[str, ...]
     open_findings: tuple[str, ...]
     sandbox: str
     failed_before: tuple[str, ...] = ()  # an existing project's tests that failed before any work
     test_changes: tuple[str, ...] = ()  # changes to that project's tests, each approved by a reviewer
-    remarks: tuple[str, ...] = ()  # what reviewers found in work that they approved; nobody acts on these
+    remarks: tuple[str, ...] = ()  # what reviewers found in work that they approved. Each is among `findings` too
     protection: Protection | None = None
+    summary: tuple[str, ...] = ()  # what was tried, found, mended and caught, and what remains
+    findings: tuple[FindingView, ...] = ()
+    known_defects: tuple[FindingView, ...] = ()  # all that are open or waived, from this run or an earlier one
+    seeded_bugs: tuple[BugView, ...] = ()
+    uncounted_bugs: tuple[BugView, ...] = ()  # they only broke the build, or changed nothing
+    choices_made: tuple[str, ...] = ()  # for the operator, where the charter was silent
 
 
 def evidence_of(state: State) -> Evidence:
     report = state.report
+    criteria = [criterion for criterion in (state.charter.criteria if state.charter else ()) if not criterion.finding]
+    others = (r for r in state.final.values() if not r.check.criterion or r.check.criterion in state.confirmed)
     return Evidence(
         commit=state.trunk if state.contract else None,
-        criteria=tuple(_criterion(state, criterion) for criterion in (state.charter.criteria if state.charter else ())),
+        criteria=tuple(_criterion(state, criterion) for criterion in criteria),
         report=ReportView(seq=report.seq, commit=report.commit) if report else None,
         transitions=tuple(TransitionView(seq=t.seq, start=t.start, to=t.end, actor=t.actor) for t in state.transitions),
-        other_records=tuple(_record(state, record) for record in state.final.values() if not record.check.criterion),
+        other_records=tuple(_record(state, record) for record in others),
         not_verified=not_verified(state),
         open_findings=(*state.contract_findings, *state.planning.objections),
         sandbox=state.equipment.sandbox,
@@ -89,7 +110,22 @@ def evidence_of(state: State) -> Evidence:
         test_changes=tuple(dict.fromkeys(change for record in state.test_edits for change in _test_changes(record))),
         remarks=tuple(f"{'integration' if about == ROOT else about}: {remark}" for about, remark in state.remarks),
         protection=protection_of(state),
+        summary=attack.summary_of(state),
+        findings=tuple(_finding(state, finding) for finding in defects.findings_of(state)),
+        known_defects=tuple(_finding(state, finding) for finding in defects.known_defects(state)),
+        seeded_bugs=attack.bugs_of(state, counted=True),
+        uncounted_bugs=attack.bugs_of(state, counted=False),
+        choices_made=choices_made(state),
     )
+
+
+def choices_made(state: State) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*(state.contract.choices if state.contract else ()), *state.choices)))
+
+
+def _finding(state: State, finding: Finding) -> FindingView:
+    checks = (check for check in (state.contract.checks if state.contract else ()) if check.criterion == finding.id)
+    return FindingView(**finding.model_dump(exclude={"files"}), checks=tuple(check.label for check in checks))
 
 
 def _test_changes(record: Record) -> list[str]:
@@ -107,7 +143,12 @@ def not_verified(state: State) -> tuple[str, ...]:
     ]
     if (start := oracle.start_check(state)) and not oracle.can_run(state, start):
         items.append(f"That `{start.command}` comes up: this sandbox cannot run a server.")
-    return tuple(dict.fromkeys(items))
+    if state.policy.runs_readme and {r.check for r in state.final.values() if r.check.kind == "readme"} == {
+        oracle.README
+    }:
+        items.append("That the README's commands work: this sandbox cannot run every check.")
+    items += (note for record in state.final.values() if record.check.runs for note in record.notes)
+    return tuple(dict.fromkeys((*items, *attack.not_shown(state))))
 
 
 def _criterion(state: State, criterion: Criterion) -> CriterionEvidence:

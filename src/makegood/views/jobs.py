@@ -7,7 +7,7 @@ from makegood.core import events as ev
 from makegood.core.job_kinds import JOB_KINDS
 from makegood.core.jobs import Outcome
 from makegood.core.messages import Spend
-from makegood.core.plan import CONTRACT, ROOT
+from makegood.core.plan import CONTRACT, ROOT, is_of_attack
 from makegood.core.state import State
 from makegood.core.value import Value
 from makegood.views.log import Tone, line_of
@@ -17,6 +17,7 @@ PHASES = {
     "contract": "Skeleton and checks",
     "planning": "Planning and panel",
     "integration": "Integration",
+    "attack": "Attack and seeded bugs",
     "judging": "Judging and delivery",
 }
 _PHASE_OF_ROLE = {name: kind.phase for name, kind in JOB_KINDS.items() if kind.phase} | {"probe": "interview"}
@@ -45,6 +46,8 @@ class JobView(Value):
 def owner_of(role: str, subject: str) -> Owner:
     if role in _PHASE_OF_ROLE:
         return Owner(kind="phases", name=_PHASE_OF_ROLE[role])
+    if is_of_attack(subject):
+        return Owner(kind="phases", name="attack")
     if subject == CONTRACT:
         return Owner(kind="phases", name="contract")
     if subject == ROOT:

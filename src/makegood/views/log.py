@@ -7,7 +7,7 @@ from makegood.core import events as ev
 from makegood.core import jobs
 from makegood.core.fold import fold
 from makegood.core.fold.building import failures_in
-from makegood.core.plan import CONTRACT, ROOT
+from makegood.core.plan import CONTRACT, ROOT, is_of_attack
 from makegood.core.state import State
 from makegood.core.text import count, one_line
 from makegood.core.value import Value
@@ -56,6 +56,10 @@ def doing(job: jobs.Job) -> str:
     what = job.kind.doing
     if job.subject == CONTRACT and job.role in ("reviewer", "merge"):
         return f"{what} the contract"
+    if is_of_attack(job.subject):
+        return f"{what} the tester's work"
+    if job.bugs:
+        return f"writing checks for {count(len(job.bugs), 'seeded bug')} that survived"
     if job.role == "plan_reviewer":
         return f"{what} for {job.subject}"
     return what + (f", attempt {job.attempt}" if job.attempt > 1 else "")
@@ -88,7 +92,7 @@ def _tell(event: ev.Event, job: str, state: State) -> _Told:
         case ev.Stopped(stop=stop):
             return _Told(f"Waiting ({stop.mechanism}): {stop.sentence}")
         case ev.JobOrdered():
-            quiet = event.job.role in ("gate", "merge")
+            quiet = event.job.role in ("gate", "merge", "trial")
             return _Told(f"{job}: {doing(event.job)}", "detail" if quiet else "step")
         case ev.JobResumed():
             return _Told(f"{event.job}: goes on", "step")
@@ -194,8 +198,22 @@ def _outcome(outcome: jobs.Outcome) -> _Told:
             return _Told(f"disputes the check of {outcome.criterion}: {outcome.reason}", "milestone")
         case jobs.Blocked():
             return _Told(f"needs {outcome.unit} first", "step")
+        case jobs.Tested() if outcome.checks or outcome.harmless:
+            return _Told(f"caught {count(len(outcome.caught), 'more seeded bug')}", "milestone")
+        case jobs.Tested():
+            shown = [one_line(finding.text) for finding in outcome.findings if not finding.flaw]
+            return _Told(f"found: {' '.join(shown)}" if shown else "showed no defect", "milestone")
+        case jobs.Seeded():
+            return _Told(f"wrote {count(len(outcome.bugs), 'bug')}", "step")
+        case jobs.Tried():
+            result = "only breaks the build" if outcome.result == "breaks_build" else outcome.result
+            return _Told(f"{result}. {one_line(outcome.reason)}".strip(), "step")
+        case jobs.Frozen():
+            return _Told(f"froze {count(len(outcome.records), 'more check')}", "step")
         case jobs.Evaluated():
-            if refused := [f"{v.criterion}: {v.reason}" for v in outcome.verdicts if not v.met]:
+            refused = [f"{v.criterion}: {v.reason}" for v in outcome.verdicts if not v.met]
+            refused += [f"{each.id}: {each.reason}" for each in outcome.rulings if each.blocking]
+            if refused := refused + [f"it: {each.text}" for each in outcome.defects if each.blocking]:
                 return _Told(f"refused {' '.join(refused)}", "milestone", "bad")
             return _Told("found every criterion met")
         case jobs.Unfinished():

@@ -34,10 +34,11 @@ def pull_request_of(state: State, warnings: Sequence[str] = ()) -> str:
             "What the project's own tests and linters did not guard",
             evidence.protection.gaps if evidence.protection else (),
         ),
+        _section("Attacked", evidence.summary),
+        _section("Known defects", (f"{each.id}: {each.text}" for each in evidence.known_defects)),
+        _section("Choices that were made", evidence.choices_made),
         _section("Assumed", state.charter.assumptions),
         _section("Not verified", evidence.not_verified),
-        _section("Open findings", evidence.open_findings),
-        _section("Reviewers' remarks, not verified", evidence.remarks),
         f"Written by models through makegood, which ran the checks on {state.trunk[:10]}, based on {state.base[:10]}.",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"

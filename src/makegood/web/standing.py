@@ -86,7 +86,10 @@ def _mood(state: State, stop: Stop | None) -> tuple[Mood, str]:
         return "cancelled", "Cancelled"
     if state.over:
         waived = f", {len(state.waived)} waived" if state.waived else ""
-        return "completed", f"Completed: {count(len(state.criteria), 'criterion', 'criteria')} met{waived}"
+        return (
+            "completed",
+            f"Completed: {count(sum(not c.finding for c in state.criteria), 'criterion', 'criteria')} met{waived}",
+        )
     if stop and not stop.for_operator:
         return "stopped", _STOP_NAMES.get(stop.mechanism, stop.mechanism.replace("_", " ").capitalize())
     if state.unanswered:

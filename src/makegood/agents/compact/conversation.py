@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from makegood.agents.compact import building, contract, intake, judging
+from makegood.agents.compact import attack, building, contract, intake, judging
 from makegood.agents.compact.moves import Ask, Move, call, render
 from makegood.agents.compact.task import Task, task_of
 from makegood.agents.context import JobContext
@@ -21,6 +21,9 @@ _PARTS: dict[str, Callable[[JobContext, Task], Move]] = {
     "builder": building.build,
     "integrator": building.build,
     "reviewer": judging.review,
+    "tester": attack.skip,
+    "survivors": attack.skip,
+    "seeder": attack.seed,
     "evaluator": judging.judge,
 }
 _OWN_TOOLS = (intake.ASK_FOR_EXAMPLES, building.RUN_EXAMPLES)

@@ -7,9 +7,7 @@ from makegood.agents import excerpts
 from makegood.agents.context import JobContext
 from makegood.core import oracle
 from makegood.core.checks import Check, Contract, is_under
-from makegood.core.commit_style import in_style
 from makegood.core.errors import WorkLost
-from makegood.core.messages import Result
 from makegood.core.text import clip
 from makegood.ecosystems import registry
 from makegood.ecosystems.registry import serves_tests
@@ -59,11 +57,11 @@ def faults(context: JobContext, snapshot: str, checks: tuple[Check, ...]) -> Ite
         yield f"You changed {', '.join(edited[:10])}; that was undone. Put what your checks need in new files."
 
 
-def lint_faults(context: JobContext, draft: Contract) -> Iterator[str]:
-    """Once frozen, a check cannot be made to suit the project's linters, so the architect must do that now."""
+def lint_faults(context: JobContext, draft: Contract, tool: str) -> Iterator[str]:
+    """Once frozen, a check cannot be made to suit the project's linters, so its author must do that now."""
     state = context.state
     # A linter may object only that the code under test is not written yet, so this cannot refuse for ever.
-    if not state.survey or sum(isinstance(m, Result) and m.was_refused for m in context.transcript.messages) >= 2:
+    if not state.survey or context.refusals(tool) >= 2:
         return
     for linter in state.survey.linters:
         if linter.checks_types or linter.check not in oracle.linters(state, quick=True):
@@ -100,14 +98,9 @@ def contract(context: JobContext, snapshot: str, checks: tuple[Check, ...], star
         gone = [path for path in excerpts.paths_of(kept) if not any(is_under(file, (path,)) for file in before)]
         with suppress(WorkLost):  # the check then fails, and its missing file is reported
             content = repo.overlay(content, memory.commit, gone) if gone else content
-    unchanged = repo.tree_of(content) == repo.tree_of(state.base)
-    message = f"Add checks: {context.charter.title}\n\n{context.charter.summary}"
-    commit = (
-        state.base if unchanged else repo.commit(content, state.base, in_style(state.commit_style, "test", message))
-    )
     return Contract(
-        commit=commit,
-        skeleton=commit,
+        commit=content,
+        skeleton=content,
         checks=(*(_without(check, retired) for check in kept), *checks, *state.operator_checks),
         start=start or memory.start,
         web=memory.web and start in (None, memory.start),

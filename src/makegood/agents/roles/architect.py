@@ -9,6 +9,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from makegood.agents import excerpts
 from makegood.agents.check_specs import BY_COMMAND, DEFAULT_FROZEN, CheckSpec
+from makegood.agents.choices import CHOICES, choices_in
 from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Refusal, Role, Tool
 from makegood.agents.roles import additions
@@ -19,10 +20,13 @@ from makegood.agents.tools.talking import GIVE_UP
 from makegood.checks import is_web
 from makegood.checks.change import change_faults
 from makegood.checks.scripts import scripts_behind, tidy
+from makegood.checks.standalone import committed, with_support_frozen
 from makegood.core import oracle
 from makegood.core.checks import Check, Contract, is_under
+from makegood.core.commit_style import in_style
 from makegood.core.jobs import Contracted
 from makegood.ecosystems import registry
+from makegood.ecosystems.files import Files
 
 
 class _Check(CheckSpec):
@@ -37,6 +41,7 @@ class _Contract(Arguments):
     checks: list[_Check]
     start: str | None = Field(default=None, description="The command that starts the software; a server reads $PORT.")
     notes: str = Field(default="", description="Only in a project that exists already: the notes for builders.")
+    choices: list[str] = Field(default=[], description=CHOICES)
 
 
 def disputed(context: JobContext) -> str | None:
@@ -52,15 +57,11 @@ def _submit(context: JobContext, arguments: _Contract) -> Contracted:
     faults = [f"{spec.criterion}: {fault}" for spec in specs for fault in spec.faults(files)]
     sound = [_as_check(context, spec, snapshot) for spec in specs if not any(spec.faults(files))]
     checks = tuple(dict.fromkeys(sound))
-    start = (arguments.start or "").strip() or None
-    if amending:
-        draft = _amendment(context, snapshot, checks, amending)
-    elif not context.state.policy.skeleton:
+    if not (amending or context.state.policy.skeleton):
         faults += additions.faults(context, snapshot, checks)
-        draft = additions.contract(context, snapshot, checks, start, arguments.notes)
-        draft = draft.model_copy(update={"web": draft.web or _is_web(draft.start, checks)})
-    else:
-        draft = _first_contract(context, snapshot, checks, start)
+    draft = (
+        _amendment(context, snapshot, checks, amending) if amending else _first(context, snapshot, checks, arguments)
+    )
     if refused := change_faults(context.services.repo, context.state.terms.settings, context.base, draft.commit):
         raise Refusal(*refused)
     faults += _faults(context, draft, {spec.criterion for spec in specs}, amending)
@@ -76,10 +77,16 @@ def _submit(context: JobContext, arguments: _Contract) -> Contracted:
         if criterion not in inherited and (flaw := oracle.flaw_in(proof, guard=criterion in guards)):
             faults.append(f"{flaw}\n{excerpts.shown(context, [proof])[0].output[-1500:]}".strip())
     if not _bad_frozen(draft):
-        faults += additions.lint_faults(context, draft)
+        faults += additions.lint_faults(context, draft, "submit_contract")
     if faults:
         raise Refusal(*faults)
-    return Contracted(contract=draft.model_copy(update={"proofs": proofs}))
+    choices = choices_in([*draft.choices, *(arguments.choices or _earlier_choices(context))])
+    return Contracted(contract=draft.model_copy(update={"proofs": proofs, "choices": choices}))
+
+
+def _earlier_choices(context: JobContext) -> tuple[str, ...]:
+    drafting = context.state.drafting
+    return drafting.draft.choices if drafting and drafting.draft else ()
 
 
 def _as_check(context: JobContext, spec: _Check, snapshot: str) -> Check:
@@ -91,21 +98,28 @@ def _as_check(context: JobContext, spec: _Check, snapshot: str) -> Check:
     if context.state.policy.project_conventions:
         frozen = list(additions.frozen_for(context, snapshot, frozen, own))
     check = spec.as_check("architect", spec.criterion, tuple(frozen))
+    check = with_support_frozen(context.state, check, Files.at(context.services.repo, snapshot))
     return additions.in_its_runner(context, check.but(held_out=spec.held_out and spec.kind == "example"))
 
 
-def _is_web(start: str | None, checks: tuple[Check, ...]) -> bool:
-    return bool(start and (is_web(start) or any(check.kind == "browser" for check in checks)))
+def _in_a_browser(check: Check) -> bool:
+    return "browser" in registry.needs_of(check)
 
 
-def _first_contract(context: JobContext, snapshot: str, checks: tuple[Check, ...], start: str | None) -> Contract:
-    repo, state = context.services.repo, context.state
-    theirs = [path for check in state.operator_checks for path in check.frozen]
-    parent = None if context.base == repo.empty_commit() else context.base
-    message = f"Add the skeleton and acceptance checks of {context.charter.title}\n\n{context.charter.summary}"
-    commit = repo.commit(repo.overlay(snapshot, context.base, theirs), parent, message)
-    web = _is_web(start, checks)
-    return Contract(commit=commit, skeleton=commit, checks=checks + state.operator_checks, start=start, web=web)
+def _first(context: JobContext, snapshot: str, checks: tuple[Check, ...], arguments: _Contract) -> Contract:
+    repo, state, charter = context.services.repo, context.state, context.charter
+    start = (arguments.start or "").strip() or None
+    if state.policy.skeleton:
+        theirs = [path for check in state.operator_checks for path in check.frozen]
+        content = repo.overlay(snapshot, context.base, theirs)
+        draft = Contract(commit=content, skeleton=content, checks=checks + state.operator_checks, start=start)
+        message = f"Add the skeleton and acceptance checks of {charter.title}\n\n{charter.summary}"
+    else:
+        draft = additions.contract(context, snapshot, checks, start, arguments.notes)
+        message = in_style(state.commit_style, "test", f"Add checks: {charter.title}\n\n{charter.summary}")
+    web = draft.web or bool(draft.start and (is_web(draft.start) or any(map(_in_a_browser, checks))))
+    draft = committed(repo, state, draft.but(web=web), state.base, message)
+    return draft.but(skeleton=draft.commit)
 
 
 def _amendment(context: JobContext, snapshot: str, checks: tuple[Check, ...], criterion: str) -> Contract:
@@ -116,13 +130,12 @@ def _amendment(context: JobContext, snapshot: str, checks: tuple[Check, ...], cr
     mine = [path for check in (*before, *checks) for path in check.frozen]
     kept = set(excerpts.paths_of(others)) - set(excerpts.paths_of([*before, *checks]))
     kept |= {path for check in others if check.origin == "operator" for path in check.frozen}
-    commit = context.base
-    if not _bad_frozen(Contract(commit=commit, skeleton=commit, checks=checks)):
-        content = repo.overlay(repo.overlay(context.base, snapshot, mine), context.base, sorted(kept))
-        if repo.tree_of(content) != repo.tree_of(context.base):
-            commit = repo.commit(content, context.base, f"Amend the checks of {criterion}")
     merged = old.checks if set(checks) == set(before) else (*others, *checks)
-    return Contract.model_validate(dict(old.model_dump(), commit=commit, checks=merged, proofs=()))
+    draft = old.but(commit=context.base, checks=merged, proofs=())
+    if _bad_frozen(draft):
+        return draft
+    content = repo.overlay(repo.overlay(context.base, snapshot, mine), context.base, sorted(kept))
+    return committed(repo, context.state, draft.but(commit=content), context.base, f"Amend the checks of {criterion}")
 
 
 def _bad_frozen(draft: Contract) -> list[str]:
@@ -135,12 +148,12 @@ def _faults(context: JobContext, draft: Contract, named: set[str], amending: str
     for id in sorted(named - criteria.keys()):
         yield f"{id} is not a criterion of yours to check ({', '.join(criteria)})."
     for id in [amending] if amending else [id for id in criteria if id not in context.state.waived]:
-        kinds = {check.kind for check in draft.checks if check.criterion == id}
+        in_a_browser = any(_in_a_browser(check) for check in draft.checks if check.criterion == id)
         if id not in named:
             yield f"{id} has no check."
-        elif "browser" in criteria[id].needs and "browser" not in kinds and id not in context.state.amended:
+        elif "browser" in criteria[id].needs and not in_a_browser and id not in context.state.amended:
             yield f"{id} needs a browser, so it needs a check of kind `browser`, whether or not one can run here."
-    if not draft.start and any(check.kind == "browser" for check in draft.checks):
+    if not draft.start and any(map(_in_a_browser, draft.checks)):
         yield "A browser check needs `start`: the command that serves the app on $PORT."
     for path in _bad_frozen(draft):
         yield f"`{path}` cannot be frozen: name files or folders inside the project, and not all of it."
@@ -155,7 +168,7 @@ def _variables(context: JobContext) -> dict[str, Any]:
         "checks": [
             c
             for c in (draft.checks if draft else checks)
-            if c.origin == "architect" and c.criterion not in context.state.inherited - {amending}
+            if c.origin in ("architect", "tester") and c.criterion not in context.state.inherited - {amending}
         ],
         "notes": draft.notes if draft else context.contract.notes if amending else "",
         "start": draft.start if draft else None,

@@ -1,5 +1,6 @@
 """The builder, who writes one unit, and the integrator, who fixes the checks that fail at the end."""
 
+from collections.abc import Collection
 from itertools import islice
 from typing import Any
 
@@ -7,6 +8,7 @@ from pydantic import Field
 
 from makegood.agents import excerpts, prompts
 from makegood.agents.check_specs import CheckSpec
+from makegood.agents.choices import CHOICES, choices_in
 from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Refusal, Role, Tool
 from makegood.agents.roles.additions import in_its_runner
@@ -15,8 +17,8 @@ from makegood.agents.tools.packages import ADD_PACKAGES
 from makegood.agents.tools.running import LOOK, SHELL
 from makegood.agents.tools.talking import ASK_OPERATOR, GIVE_UP
 from makegood.checks.change import change_faults
-from makegood.core import oracle
-from makegood.core.checks import all_under, is_under
+from makegood.core import defects, oracle
+from makegood.core.checks import is_under
 from makegood.core.jobs import Blocked, Built, Disputed
 from makegood.core.levels import find_unit, waits_for, why_not_block
 from makegood.core.plan import ROOT, address_of, ancestors_of, parent_of
@@ -34,6 +36,7 @@ class _Work(Arguments):
         description="Tests of your own, which then must stay green. "
         "An example replaces an earlier builder's example of the same command and stdin.",
     )
+    choices: list[str] = Field(default=[], description=CHOICES)
 
 
 class _Dispute(Arguments):
@@ -61,7 +64,7 @@ def _submit(context: JobContext, arguments: _Work) -> Built:
     if oracle.suites(context.state):  # and the project's own test files are held to their baseline
         theirs |= {check.path for check in checks if check.path and _is_existing(context, check.path)}
     own = tuple(check for check in dict.fromkeys(checks) if check.path not in theirs)
-    return Built(commit=snapshot, summary=arguments.summary.strip(), checks=own)
+    return Built(commit=snapshot, summary=arguments.summary.strip(), checks=own, choices=choices_in(arguments.choices))
 
 
 def _is_existing(context: JobContext, path: str) -> bool:
@@ -90,7 +93,7 @@ def _dispute(context: JobContext, arguments: _Dispute) -> Disputed:
     checks = oracle.checks_of(context.state, [arguments.criterion.strip()])
     if not checks:
         raise Refusal(f"{arguments.criterion} is not a criterion that binds.")
-    if any(check.origin != "architect" for check in checks):
+    if any(check.origin not in ("architect", "tester") for check in checks):
         raise Refusal("That check is the operator's own, and only they can set it aside. Ask them.")
     return Disputed(commit=context.tree.snapshot(), criterion=arguments.criterion.strip(), reason=arguments.reason)
 
@@ -103,7 +106,7 @@ def _block(context: JobContext, arguments: _BlockedOn) -> Blocked:
     return Blocked(commit=context.tree.snapshot(), unit=other)
 
 
-def _shared_variables(context: JobContext) -> dict[str, Any]:
+def _shared_variables(context: JobContext, paths: Collection[str]) -> dict[str, Any]:
     job = context.job
     carried = (
         context.services.repo.merge(job.commit_base or context.base, context.base, job.commit) if job.commit else None
@@ -112,6 +115,7 @@ def _shared_variables(context: JobContext) -> dict[str, Any]:
         "listing": excerpts.listing(context),
         "notes": excerpts.notes(context),
         "records": excerpts.shown(context, job.records),
+        "remarks": defects.touching(context.state, paths, context.services.repo.files(context.base)),
         "conflicts": carried.conflicts if carried else (),
     }
 
@@ -127,18 +131,16 @@ def _builder_variables(context: JobContext) -> dict[str, Any]:
     merged = {other for other in others if all(state.works[leaf].settled for leaf in plan.leaves_under[other])}
     own_checks = state.works[address].checks
     needed = waits_for(state, address)
-    tests = tuple(excerpts.paths_of(context.contract.checks))
-    frozen = all_under(context.services.repo.files(context.base), context.contract.frozen)
     # Not all may fit, so the latest dependencies come first: the unit most likely calls those.
     nearest = sorted((leaf for leaf in plan.leaves if leaf in needed), key=plan.waves.__getitem__, reverse=True)
     paths = [
         *unit.files,
         *excerpts.paths_of(check for check in checks if check.criterion in owned),
         *excerpts.paths_of(checks),
-        *(path for path in frozen if checks and not is_under(path, tests)),  # helpers that the checks may import
+        *(excerpts.helpers(context) if checks else ()),
         *(path for leaf in nearest for path in plan.units[leaf].files if not is_test(path)),
     ]
-    return _shared_variables(context) | {
+    return _shared_variables(context, unit.files or context.services.repo.files(context.base)) | {
         "unit": unit,
         "within": [plan.units[above] for above in ancestors_of(address) if above != ROOT],
         "owned": owned,
@@ -146,6 +148,14 @@ def _builder_variables(context: JobContext) -> dict[str, Any]:
         "own_checks": own_checks,
         "others": [(other, plan.units[other], other in merged) for other in others],
         "files": excerpts.texts(context, paths, excerpts.share(context, 0.12)),
+    }
+
+
+def _integrator_variables(context: JobContext) -> dict[str, Any]:
+    red = [record.check for record in context.job.records if record.check.origin == "tester"]
+    paths = [*excerpts.paths_of(red), *(excerpts.product_files(context) if red else ())]
+    return _shared_variables(context, context.services.repo.files(context.base)) | {
+        "files": excerpts.texts(context, paths, excerpts.share(context, 0.2))
     }
 
 
@@ -184,4 +194,4 @@ _BLOCKED_ON = Tool(
 )
 
 BUILDER = Role(prompt="builder", variables=_builder_variables, tools=(*_TOOLS, _BLOCKED_ON), keeps_files=True)
-INTEGRATOR = Role(prompt="integrator", variables=_shared_variables, tools=_TOOLS, keeps_files=True)
+INTEGRATOR = Role(prompt="integrator", variables=_integrator_variables, tools=_TOOLS, keeps_files=True)

@@ -1,6 +1,6 @@
-"""The judge, who may refuse a criterion but cannot pass one that the checks did not."""
+"""The judge, who may refuse over anything delivered, but cannot pass a criterion that the checks did not."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -10,7 +10,9 @@ from makegood.agents.role import Arguments, Refusal, Role, Tool
 from makegood.agents.tools.files import READ_FILE
 from makegood.agents.tools.running import LOOK, SHELL
 from makegood.agents.tools.talking import GIVE_UP
+from makegood.core import defects
 from makegood.core.charter import Verdict
+from makegood.core.findings import Defect, Ruling
 from makegood.core.jobs import Evaluated
 
 
@@ -20,20 +22,39 @@ class _Verdict(Arguments):
     reason: str = Field(description="What you saw. For a refusal: how to see it again.")
 
 
+_BLOCKING = "True if the operator should not be given the software until it is mended."
+
+
+class _Ruling(Arguments):
+    id: str
+    state: Literal["open", "mended", "rejected"]
+    reason: str = Field(min_length=1, description="What you saw.")
+    blocking: bool = Field(default=False, description=_BLOCKING)
+
+
+class _Defect(Arguments):
+    text: str = Field(min_length=1, description="What is wrong, and how to see it again.")
+    blocking: bool = Field(default=False, description=_BLOCKING)
+
+
 class _Evaluation(Arguments):
     verdicts: list[_Verdict]
     not_verified: list[str] = Field(
         default=[], description="What no check showed, beyond what the charter lists already."
     )
+    remarks: list[_Ruling] = Field(default=[], description="Where each open remark now stands.")
+    defects: list[_Defect] = Field(default=[], description="Any other that you saw, in anything delivered.")
 
 
 def _submit(context: JobContext, arguments: _Evaluation) -> Evaluated:
     ids = [criterion.id for criterion in context.state.criteria]
     given = [verdict.criterion.strip() for verdict in arguments.verdicts]
     theirs = {check.criterion for check in context.state.operator_checks} | context.state.inherited
+    theirs |= context.state.confirmed
+    remarks = {finding.id for finding in defects.remarks(context.state)}
     faults = [f"{id} has no verdict." for id in ids if id not in given and id not in theirs]
     faults += [f"{id} has more than one verdict." for id in ids if given.count(id) > 1]
-    faults += [f"{id} is not a criterion." for id in given if id not in ids and id not in context.state.waived]
+    faults += [f"{id} is not a criterion." for id in given if id not in {*ids, *context.state.waived, *remarks}]
     if faults:
         raise Refusal(*faults)
     verdicts = {
@@ -45,6 +66,8 @@ def _submit(context: JobContext, arguments: _Evaluation) -> Evaluated:
     return Evaluated(
         verdicts=tuple(verdicts.get(id) or Verdict(criterion=id, met=True, reason=unjudged) for id in ids),
         not_verified=tuple(arguments.not_verified),
+        rulings=tuple(Ruling(**each.model_dump()) for each in arguments.remarks if each.id in remarks),
+        defects=tuple(Defect(**each.model_dump()) for each in arguments.defects),
     )
 
 
@@ -52,6 +75,7 @@ def _variables(context: JobContext) -> dict[str, Any]:
     records = [record for record in context.job.records if record.check.origin != "builder"]
     return {
         "records": excerpts.shown(context, records),
+        "remarks": defects.remarks(context.state),
         "listing": excerpts.listing(context),
         # In an existing project the judge has seen the README already, and judges only what changed.
         "files": {}

@@ -1,4 +1,4 @@
-"""The reviewers: of the contract, of the plan, and of each unit. None reads its own work."""
+"""The reviewers: of the contract, of the plan, of each unit, and of a tester's work. None reads its own work."""
 
 from typing import Any
 
@@ -11,8 +11,9 @@ from makegood.agents.roles.architect import disputed
 from makegood.agents.tools.files import READ_FILE
 from makegood.agents.tools.running import LOOK, SHELL
 from makegood.agents.tools.talking import GIVE_UP
-from makegood.core.jobs import Reviewed
+from makegood.core.jobs import Job, Reviewed
 from makegood.core.messages import Reply
+from makegood.core.plan import CONTRACT, SURVIVORS, finding_in, is_of_attack
 
 
 class _Review(Arguments):
@@ -49,7 +50,7 @@ def _contract_variables(context: JobContext) -> dict[str, Any]:
         "checks": checks,
         "start": draft.start,
         "notes": draft.notes,
-        "records": excerpts.shown(context, [proof for proof in draft.proofs if proof.check in checks], output=False),
+        "records": excerpts.shown(context, [proof for proof in draft.proofs if proof.check in checks]),
         "listing": excerpts.listing(context),
         "files": excerpts.texts(context, paths, excerpts.share(context, 0.3)),
     }
@@ -71,11 +72,35 @@ def _unit_variables(context: JobContext) -> dict[str, Any]:
     }
 
 
+def _attack_variables(context: JobContext) -> dict[str, Any]:
+    job, attack = context.job, context.state.attack
+    assert attack.tested
+    checks = [record.check for record in job.records]
+    reasons = attack.tested.harmless if job.subject == SURVIVORS else {}
+    bugs = {id: attack.bugs[id].bug for id in reasons}
+    new = set(context.services.repo.changed(context.base, attack.tested.commit))
+    paths = [*excerpts.paths_of(checks), *(path for check in checks for path in check.frozen if path in new)]
+    return {
+        "finding": context.state.findings.get(finding_in(job.subject)),
+        "checks": checks,
+        "records": excerpts.shown(context, job.records),
+        "reasons": reasons,
+        "bugs": bugs,
+        "notes": excerpts.notes(context),
+        "files": excerpts.texts(context, [*paths, *(bug.path for bug in bugs.values())], excerpts.share(context, 0.3)),
+    }
+
+
+def _by_subject(job: Job) -> Role | None:
+    return CONTRACT_REVIEWER if job.subject == CONTRACT else ATTACK_REVIEWER if is_of_attack(job.subject) else None
+
+
 _SUBMIT = Tool("submit_review", "Give your verdict.", _Review, _submit, ends=True)
 
 CONTRACT_REVIEWER = Role(
     prompt="contract_reviewer", variables=_contract_variables, tools=(READ_FILE, SHELL, _SUBMIT, GIVE_UP)
 )
+ATTACK_REVIEWER = Role(prompt="attack_reviewer", variables=_attack_variables, tools=(READ_FILE, _SUBMIT, GIVE_UP))
 PLAN_REVIEWER = Role(
     prompt="plan_reviewer",
     variables=lambda context: {"notes": excerpts.notes(context)},
@@ -85,5 +110,5 @@ REVIEWER = Role(
     prompt="reviewer",
     variables=_unit_variables,
     tools=(READ_FILE, SHELL, LOOK, _SUBMIT, GIVE_UP),
-    of_contract=CONTRACT_REVIEWER,
+    instead=_by_subject,
 )

@@ -157,8 +157,7 @@ def _opened(context: JobContext, name: str, *, writing: bool = False) -> Iterato
             raise Refusal("The system keeps the history. Write nothing under .git.")
         if writing and (submodule := context.tree.submodule_of(relative.as_posix())):
             raise Refusal(f"{submodule} is a submodule: another repository, which this run cannot change.")
-        contract = context.state.contract
-        if writing and contract and context.job.role != "architect" and is_under(relative.as_posix(), contract.frozen):
+        if writing and is_under(relative.as_posix(), context.frozen):
             raise Refusal(f"{name} is frozen: it belongs to the checks. If a check is wrong, use dispute_check.")
         yield path
     except (OSError, ValueError, RecursionError) as error:

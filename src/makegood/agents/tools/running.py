@@ -22,19 +22,20 @@ class _Look(Arguments):
     path: str = Field(default="/", description="The page, such as /scores.")
     steps: list[str] = Field(
         default=[],
-        description="Each one of: click SELECTOR, fill SELECTOR TEXT, press KEY [TIMES], size WIDTH HEIGHT, wait MS.",
+        description="Each one of: click SELECTOR, fill SELECTOR TEXT, select SELECTOR OPTION, check SELECTOR, "
+        "uncheck SELECTOR, press KEY [TIMES], goto PATH, size WIDTH HEIGHT, wait MS, restart (the app), "
+        "as NAME (the first names this user; another is a new user with cookies of their own).",
     )
 
 
 def _shell(context: JobContext, arguments: _Shell) -> str:
     if "\0" in arguments.command or len(arguments.command.encode()) > _LONGEST_COMMAND_BYTES:
         raise Refusal("The command is too long, or holds a NUL. Write it to a file, and run that.")
-    contract = context.state.contract
     command = Command(
         argv=["bash", "-c", arguments.command],
         tree=context.tree.path,
         seconds=max(1, min(context.bounds.command_seconds, context.seconds_left)),
-        frozen=contract.frozen if contract and context.job.role != "architect" else (),
+        frozen=context.frozen,
         env=registry.project_variables(context.tree.path) if context.state.policy.project_conventions else {},
         merge_output=True,
     )

@@ -1,11 +1,12 @@
-"""The last two stages: every check on a clean checkout, then the judge."""
+"""The last two stages: every check on a clean checkout and the attack, then the judge."""
 
 from collections.abc import Iterator
 
+from makegood.core import defects, oracle
 from makegood.core import events as ev
-from makegood.core import oracle
 from makegood.core.charter import Question
 from makegood.core.checks import Check
+from makegood.core.decide import attacking
 from makegood.core.decide.actions import Action, Inputs, is_open, job, replan, stop
 from makegood.core.decide.executing import advance, why_dead
 from makegood.core.errors import RESUME
@@ -18,6 +19,9 @@ def integrating(state: State) -> Iterator[Action]:
     work = state.works[ROOT]
     if is_open(state, "prove", CONTRACT) or is_open(state, "verify", ROOT):
         return  # an amendment waits, or these jobs' records would be mistaken for those of its new checks
+    if attacking.is_under_way(state):
+        yield from attacking.go_on(state)
+        return
     if state.open_disputes or work.step in ("gate", "review", "merge", "land"):
         yield from advance(state, [ROOT])
         return
@@ -26,17 +30,24 @@ def integrating(state: State) -> Iterator[Action]:
 
     checks, due = oracle.all_checks(state), oracle.final_checks(state)
     shown = {id for id, record in state.final.items() if record.passed}
+    red = [check for check in due if check.id in state.final and check.id not in shown]
+    # A finding's repair will change trunk, so to run the other checks first would be wasted.
+    repairing = any(check.origin == "tester" for check in red)
     if unproven := [check for check in checks if oracle.can_run(state, check) and not oracle.counts(state, check)]:
         yield job(state, "prove", CONTRACT, checks=unproven)
-    elif unseen := [check for check in due if check.id not in state.final]:
+    elif oracle.list_is_stale(state):
+        yield job(state, "freeze", ROOT)
+    elif not repairing and (unseen := [check for check in due if check.id not in state.final]):
         yield job(state, "verify", ROOT, checks=unseen)
-    elif red := [check for check in due if check.id not in shown]:
+    elif red:
         if actions := list(advance(state, [ROOT])):
             yield from actions
         else:
             yield from _replan_for(state, red, why_dead("The integration", work))
     elif lacking := [check for check in checks if check.id not in shown and oracle.lacking(state, check)]:
         yield _lacks(state, lacking)
+    elif step := attacking.next_step(state):
+        yield step
     elif unjudged := [check for check in checks if check.id not in state.final]:
         yield _ask_for_verdicts(state, unjudged)
     elif refused := [check for check in checks if check.id not in shown]:
@@ -92,6 +103,7 @@ def evaluating(state: State) -> Iterator[Action]:
     elif unmet := _unmet(state):
         assert state.report
         reasons = {verdict.criterion: verdict.reason for verdict in state.report.verdicts}
+        reasons |= {finding.id: finding.text for finding in defects.refusals(state)}
         failures = [f"The judge refused {id}: {reasons.get(id, 'no verdict')}" for id in unmet]
         yield from replan(state, {ROOT: failures}, unmet)
     elif state.delivered == state.trunk:
@@ -99,4 +111,5 @@ def evaluating(state: State) -> Iterator[Action]:
 
 
 def _unmet(state: State) -> list[str]:
-    return [criterion.id for criterion in state.criteria if not oracle.is_met(state, criterion.id)]
+    criteria = [criterion.id for criterion in state.criteria if not oracle.is_met(state, criterion.id)]
+    return [*criteria, *(finding.id for finding in defects.refusals(state))]

@@ -9,7 +9,7 @@ from makegood.core.fold.outcomes import end_job
 from makegood.core.job_kinds import named
 from makegood.core.jobs import Job
 from makegood.core.messages import Spend
-from makegood.core.policy import policy_for
+from makegood.core.policy import policy_of_first_release
 from makegood.core.stages import MOVES
 from makegood.core.state import AskedQuestion, Fault, OpenJob, State, Transition
 
@@ -37,9 +37,11 @@ def _begin(entry: Entry) -> State:
         seq=entry.seq,
         time=entry.time,
         base_project=event.base_project,
-        policy=event.policy or policy_for(event.base_project),
+        policy=event.policy or policy_of_first_release(event.base_project),
         memory=event.memory,
         waived=frozenset(event.retired),
+        findings={finding.id: finding for finding in event.memory.defects},
+        unproved=set(event.memory.unproved),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from makegood.core import events as ev
 from makegood.core import oracle
 from makegood.core.checks import Record
+from makegood.core.fold import findings
 from makegood.core.jobs import Blocked, Built, Checked, Disputed, Job, Outcome, Reviewed, Unfinished
 from makegood.core.levels import why_not_block
 from makegood.core.plan import ROOT
@@ -38,7 +39,7 @@ def reviewed(state: State, job: Job, outcome: Outcome) -> None:
         case Reviewed(approve=True):
             work.step, work.review, work.alone = "merge", outcome, False
         case Reviewed():
-            work.review, work.records = outcome, ()
+            work.review, work.records, work.refused_for = outcome, (), work.refused_for + outcome.findings
             _fail(work, *(f"The reviewer: {finding}" for finding in outcome.findings))
             state.faults.append(Fault(state.stage, job.id, "review_refused", " ".join(outcome.findings)))
 
@@ -76,7 +77,7 @@ def built(state: State, job: Job, outcome: Built | Disputed | Blocked | Unfinish
     match outcome:
         case Built():
             work.step, work.summary = "gate", outcome.summary
-            work.checks = outcome.checks or work.checks
+            work.checks, work.choices = outcome.checks or work.checks, outcome.choices or work.choices
         case Unfinished() if outcome.cause == "gave_up" or not outcome.commit:
             _fail(work, f"The last builder gave up: {outcome.reason}")
         case Unfinished():
@@ -125,13 +126,21 @@ def apply(state: State, event: ev.UnitMerged | ev.UnitDied | ev.UnitRevived) -> 
             forget(state, oracle.restated(state, event.address))
             take_records(state, work.landing.records + work.landing.tried)
             _take_test_edits(state, work)
-            state.remarks += [(event.address, finding) for finding in (work.review.findings if work.review else ())]
+            _take_remarks(state, event.address, work)
             own = {stacked.address: stacked for stacked in work.landing.stack}.get(event.address) or work.landing
             work.step, work.commit, work.base = "merged", own.commit, own.parent
             work.landing, work.inherited = None, frozenset()
             if event.address == ROOT:
                 # Should a clean checkout still be red, this was one of the integration's attempts.
                 state.works[ROOT], state.final = Work(failures=work.failures + 1), {}
+
+
+def _take_remarks(state: State, address: str, work: Work) -> None:
+    remarks, unit = work.review.findings if work.review else (), state.plan.units.get(address)
+    state.remarks += [(address, remark) for remark in remarks]
+    state.choices += work.choices
+    findings.add_mended(state, (text for text in work.refused_for if text not in remarks))
+    findings.add_remarks(state, remarks, unit.files if unit else ())
 
 
 def _take_test_edits(state: State, work: Work) -> None:

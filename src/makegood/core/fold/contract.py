@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from makegood.core import oracle
 from makegood.core.checks import Contract, Record
-from makegood.core.fold import building
+from makegood.core.fold import building, findings
 from makegood.core.jobs import Checked, Contracted, Job, Outcome, Reviewed, Unfinished
 from makegood.core.plan import CONTRACT
 from makegood.core.state import Dispute, Drafting, Fault, State
@@ -49,14 +49,14 @@ def _is_unchanged(state: State, job: Job, draft: Contract) -> bool:
     return draft.commit == job.base and (draft.checks, draft.start) == (state.contract.checks, state.contract.start)
 
 
-def _send_back(state: State, job: Job, findings: tuple[str, ...]) -> None:
+def _send_back(state: State, job: Job, faults: tuple[str, ...]) -> None:
     drafting = state.drafting
     assert drafting
-    state.faults.append(Fault(state.stage, job.id, "contract_sent_back", " ".join(findings)))
+    state.faults.append(Fault(state.stage, job.id, "contract_sent_back", " ".join(faults)))
     if answers_a_builder(state):
-        _uphold(state, f"An amendment was drafted and refused: {' '.join(findings)}")
+        _uphold(state, f"An amendment was drafted and refused: {' '.join(faults)}")
         return
-    drafting.step, drafting.findings = "write", findings
+    drafting.step, drafting.findings = "write", faults
     drafting.reviews += 1
 
 
@@ -79,6 +79,7 @@ def freeze(state: State, contract: Contract, trunk: str) -> None:
     assert drafting
     state.contract, state.drafting = contract, None
     state.remarks += [(CONTRACT, remark) for remark in drafting.remarks]
+    findings.add_remarks(state, (f"On the checks: {text}" for text in (*drafting.remarks, *drafting.findings)))
     state.trunk, state.final, state.report = trunk, {}, None
     if dispute := drafting.dispute:
         dispute.ruling = "amended"
@@ -107,3 +108,5 @@ def take_proofs(state: State, proofs: Iterable[Record]) -> None:
         else:
             state.proven.add(proof.check.id)
             state.tests[proof.check.id] = proof.tests
+            if proof.failed_at in ("setup", "load"):
+                state.unproved.add(proof.check.id)

@@ -4,7 +4,7 @@ from makegood.core import events as ev
 from makegood.core import oracle
 from makegood.core.charter import read_verdict
 from makegood.core.checks import Record
-from makegood.core.fold import building, planning
+from makegood.core.fold import building, findings, planning
 from makegood.core.plan import CONTRACT, ROOT
 from makegood.core.state import AskedQuestion, Dispute, State
 
@@ -21,9 +21,11 @@ def apply(state: State, event: OperatorEvent) -> None:
         case ev.Approved(what="charter"):
             assert state.charter
             state.charter_step = "approved"
-            state.waived = state.waived.union(state.charter.retires)
+            state.waive(state.charter.retires)
         case ev.Approved():
             state.planning.approved = True
+            verdicts = state.planning.verdicts.values()
+            findings.add_remarks(state, (f"On the plan: {text}" for verdict in verdicts for text in verdict.findings))
         case ev.ChangesRequested(what="charter"):
             state.requests.append(("the charter", event.text))
             state.charter_step = "write"
@@ -36,7 +38,7 @@ def apply(state: State, event: OperatorEvent) -> None:
         case ev.Amended():
             _amend(state, event.criterion, event.text)
         case ev.Waived():
-            state.waived |= {event.criterion}
+            state.waive([event.criterion])
             _start_afresh(state, event.criterion, f"The operator waived {event.criterion}; its checks no longer bind.")
         case ev.Cancelled():
             state.cancelled, state.stop = True, None

@@ -1,10 +1,10 @@
 """What each job's outcome does to the state. core/job_kinds.py says which function takes which."""
 
 from makegood.core.charter import Criterion
-from makegood.core.fold import building, contract
+from makegood.core.fold import attack, building, contract, findings
 from makegood.core.job_kinds import named
 from makegood.core.jobs import Chartered, Checked, Delivered, Evaluated, Job, Outcome, Proposed, Surveyed, Unfinished
-from makegood.core.plan import CONTRACT
+from makegood.core.plan import CONTRACT, is_of_attack
 from makegood.core.state import Fault, Report, State
 
 
@@ -16,7 +16,9 @@ def end_job(state: State, job: Job, outcome: Outcome) -> None:
     else:
         state.misses.pop((job.role, job.subject), None)
     if isinstance(outcome, Checked):
-        state.flaky |= {record.check.id: record for record in outcome.records + outcome.tried if record.flaky}
+        records = outcome.records + outcome.tried
+        state.flaky |= {record.check.id: record for record in records if record.flaky}
+        state.unproved -= {record.check.id for record in records if record.failed_at == "test"}
     named(job.kind.ends)(state, job, outcome)
 
 
@@ -26,12 +28,16 @@ def _must_be_done(state: State, job: Job) -> bool:
 
 
 def begin_step(state: State, job: Job) -> None:
-    """A review or a merge is of the contract, or of a unit."""
-    (contract.begin if job.subject == CONTRACT else building.begin)(state, job)
+    """A review or a merge is of the contract, or of a unit. A review may also be of a tester's work."""
+    if not is_of_attack(job.subject):
+        (contract.begin if job.subject == CONTRACT else building.begin)(state, job)
 
 
 def reviewed(state: State, job: Job, outcome: Outcome) -> None:
-    (contract.end if job.subject == CONTRACT else building.reviewed)(state, job, outcome)
+    if is_of_attack(job.subject):
+        attack.reviewed(state, job, outcome)
+    else:
+        (contract.end if job.subject == CONTRACT else building.reviewed)(state, job, outcome)
 
 
 def merged(state: State, job: Job, outcome: Checked) -> None:
@@ -59,6 +65,7 @@ def chartered(state: State, job: Job, outcome: Chartered | Unfinished) -> None:
         )
         criteria = state.memory.criteria + outcome.charter.criteria + own
         state.charter, state.charter_step = outcome.charter.model_copy(update={"criteria": criteria}), "approve"
+        state.waive(())  # the findings of retired criteria
 
 
 def proved(state: State, job: Job, outcome: Checked) -> None:
@@ -74,7 +81,8 @@ def verified(state: State, job: Job, outcome: Checked) -> None:
 def evaluated(state: State, job: Job, outcome: Evaluated | Unfinished) -> None:
     assert job.base
     if isinstance(outcome, Evaluated):
-        state.report = Report(state.seq, job.base, outcome.verdicts, outcome.not_verified)
+        refusing = findings.take_rulings(state, outcome)
+        state.report = Report(state.seq, job.base, outcome.verdicts, outcome.not_verified, refusing)
 
 
 def delivered(state: State, job: Job, outcome: Delivered) -> None:

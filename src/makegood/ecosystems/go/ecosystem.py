@@ -9,6 +9,7 @@ from makegood.ecosystems.go.build_cache import with_build_cache
 from makegood.ecosystems.go.modules import modules_of
 from makegood.ecosystems.linter import Linter, automation_of, has_file
 from makegood.ecosystems.merging import both_additions
+from makegood.ecosystems.readme_commands import ReadmeCommands
 from makegood.git.conventions import MergeLines
 from makegood.sandbox.needs import Language
 
@@ -42,6 +43,8 @@ ECOSYSTEM = Ecosystem(
     tests=r"_test\.go$",
     manifests=r"(^|/)go\.(mod|sum)$",
     locks=r"(^|/)go\.sum$",
+    load_error=r"\.go:\d+:\d+: ",
+    readme=ReadmeCommands(test=r"go test\b", prepare=r"go (mod (download|tidy)|get|install)\b"),
     resolve_conflict=_merge,
     test_folders=modules_of,
     described_by=r"go\.mod",

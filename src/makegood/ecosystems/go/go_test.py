@@ -55,6 +55,11 @@ class GoTest(TestRunner):
     def command(self, path: str) -> str:
         return f"go test ./{_folder_of(path)}"
 
+    def marked(self, text: str, variable: str, name: str) -> str:
+        imported = re.sub(r"(?m)^package .*", rf'\g<0>\nimport {name} "os"', text, count=1)
+        write = f'{name}.WriteFile({name}.Getenv("{variable}")+"/{name}", nil, 0o600)'
+        return f"{imported}\nfunc Test_{name}(*testing.T) {{ {write} }}\n"
+
     def guard(self, repo: Repo, checkout: str, check: Check, contract: Contract) -> str:
         """Removes new test files and restores any with a TestMain: both are built into the package's checks."""
         if check.origin in ("builder", "project"):

@@ -10,6 +10,7 @@ from makegood.ecosystems.files import Files
 from makegood.ecosystems.javascript.linters import javascript_linters
 from makegood.ecosystems.javascript.manifests import install_folders, members_of
 from makegood.ecosystems.javascript.merging import merge_json
+from makegood.ecosystems.javascript.readme import README_COMMANDS
 from makegood.ecosystems.javascript.scripts import runner_call, scripts_of, test_script
 from makegood.ecosystems.javascript.tools import LOCKS
 from makegood.sandbox.needs import Language
@@ -59,6 +60,8 @@ ECOSYSTEM = Ecosystem(
     described_by=r"package\.json",
     formatted_by=r"\.prettierrc(\.\w+)?|biome\.json",
     never_stored=("node_modules", ".next", ".nyc_output", ".eslintcache", "*.tsbuildinfo"),
+    load_error=r"Cannot find (module|package) |provide an export|Failed to (resolve import|compile)|error TS\d",
+    readme=README_COMMANDS,
     script_files={"npm": "package.json"},
     resolve_conflict=merge_json,
     test_folders=_test_folders,

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from makegood.core.checks import Check, Contract, is_under
 from makegood.ecosystems.files import Files, glob_matches
 from makegood.ecosystems.javascript.ecosystem import TESTS
+from makegood.ecosystems.javascript.marks import with_mark
 from makegood.ecosystems.javascript.script_runner import with_settings
 from makegood.ecosystems.javascript.scripts import WORD, RunnerCall, runner_call, test_script
 from makegood.ecosystems.shadowing import without_shadowing_files
@@ -58,6 +59,9 @@ class NodeTest(TestRunner):
 
     def command(self, path: str) -> str:
         return f"node --test {shlex.quote(path)}"
+
+    def marked(self, text: str, variable: str, name: str) -> str:
+        return with_mark(text, variable, name)
 
     def guard(self, repo: Repo, checkout: str, check: Check, contract: Contract) -> str:
         checkout = without_shadowing_files(repo, checkout, check, contract)

@@ -11,6 +11,7 @@ from makegood.core.checks import Check, Contract
 from makegood.ecosystems.files import Files
 from makegood.ecosystems.javascript.ecosystem import TESTS
 from makegood.ecosystems.javascript.manifests import MANIFEST, as_json, declares
+from makegood.ecosystems.javascript.marks import with_mark
 from makegood.ecosystems.javascript.scripts import runner_call, scripts_of
 from makegood.ecosystems.shadowing import without_shadowing_files
 from makegood.ecosystems.test_runner import NotRun, TestRunner, Tests, source_of
@@ -19,7 +20,7 @@ from makegood.execution.workspace import CheckResult, CheckWorkspace
 from makegood.git import Repo
 
 _CONFIG = re.compile(r""" (?:-c|--config)[ =]+['"]?([^\s'"]+)""")
-_ANY_RUNNER = re.compile(r"\b(jest|vitest|mocha|ava|tape?|uvu|jasmine|karma|bun test)\b| --test\b")
+_ANY_RUNNER = re.compile(r"\b(jest|vitest|mocha|ava|tape?|uvu|jasmine|karma|(bun|react-scripts) test)\b| --test\b")
 
 
 class ScriptRunner(TestRunner):
@@ -38,6 +39,9 @@ class ScriptRunner(TestRunner):
         is_hidden = not any(_ANY_RUNNER.search(text) for name, text in scripts_of(project).items() if "test" in name)
         has_tests = any(re.search(TESTS, path) for path in project.names)
         return self.name if is_hidden and has_tests and declares(project, self.name) else None
+
+    def marked(self, text: str, variable: str, name: str) -> str:
+        return with_mark(text, variable, name)
 
     def guard(self, repo: Repo, checkout: str, check: Check, contract: Contract) -> str:
         if check.origin == "builder":

@@ -17,7 +17,7 @@ _DROPPED = re.compile(
     r"(?i) +--(coverage|collect-?coverage|experimental-test-coverage|watch(-?all)?|update(-?snapshot)?|output-?file\S*)"
     r"(=\S+)?(?= |$)| +-u(?= +-|$)"
 )
-_STEP = re.compile(r"""(?:[^&'"]|'[^']*'|"[^"]*"|&(?!&))+""")
+_STEP = re.compile(r"""(?:[^&'"]|'[^']*'|"[^"]*"|(?<!&)&(?!&))+""")
 _CALL = re.compile(r"(?:npm|pnpm|yarn|bun)(?: +(?:run|run-script|-s|--silent))* +([\w:.-]+)(?: +--)?((?: .*)?)")
 _SEVERAL = re.compile(r"(?:run-[sp]|npm-run-all2?)((?: +[\w:.-]+)+)")
 _NO_BUILD = re.compile(

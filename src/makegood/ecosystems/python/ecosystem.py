@@ -7,10 +7,12 @@ from pathlib import Path
 from makegood.core.checks import in_folder, is_under
 from makegood.ecosystems.ecosystem import Ecosystem
 from makegood.ecosystems.files import Files
+from makegood.ecosystems.python.app_fixtures import with_plugin
 from makegood.ecosystems.python.libraries import for_the_sandbox
 from makegood.ecosystems.python.linters import python_linters
 from makegood.ecosystems.python.manifests import install_folders, members_of
 from makegood.ecosystems.python.merging import merge_lists
+from makegood.ecosystems.python.readme import README_COMMANDS
 from makegood.sandbox.needs import Language
 
 TESTS = r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$"
@@ -56,10 +58,13 @@ ECOSYSTEM = Ecosystem(
     formatted_by=r"\.?ruff\.toml|\.flake8",
     never_stored=("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".venv", ".coverage", "*.pyc"),
     stale=r"(^|/)__pycache__/.*\.pyc$",
+    load_error=r"\b(Import|ModuleNotFound|Syntax|Indentation)Error: |: No module named |can't open file ",
+    readme=README_COMMANDS,
     prompt="Its pytest settings and conftest.py apply, and src/ is on the import path.",
     resolve_conflict=merge_lists,
     test_folders=_test_folders,
     preparations=_preparations,
     linters=python_linters,
     variables=_import_path,
+    additions=with_plugin,
 )

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _PYTEST = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
-_PLAYWRIGHT = ("playwright", "greenlet")
+_PLAYWRIGHT = ("playwright", "greenlet", "pytest_playwright", "slugify", "text_unidecode")
 
 _SAMPLES = {"_pytest": "junitxml.py", "playwright": "sync_api/__init__.py"}
 _WARM_UP = """
@@ -16,7 +16,7 @@ import sys
 sys.path += sys.argv[1:]
 import _pytest.config, pytest, pygments.formatters.terminal, pygments.lexers.diff, pygments.lexers.python
 _pytest.config.get_config()
-import playwright.sync_api
+import playwright.sync_api, pytest_playwright.pytest_playwright
 """
 
 

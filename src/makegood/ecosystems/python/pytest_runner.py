@@ -4,6 +4,7 @@ import shlex
 
 from makegood.core.checks import Check, Contract
 from makegood.ecosystems.files import Files
+from makegood.ecosystems.python.editing import after_imports, touching
 from makegood.ecosystems.python.pytest_settings import settings_file, with_conftests, with_settings
 from makegood.ecosystems.python.runners import PythonRunner, is_python_test
 from makegood.ecosystems.test_runner import Sample, source_of
@@ -24,6 +25,9 @@ class Pytest(PythonRunner):
 
     def command(self, path: str) -> str:
         return f"pytest {shlex.quote(path)}"
+
+    def marked(self, text: str, variable: str, name: str) -> str:
+        return after_imports(text, f"def test_{name}():\n    {touching(variable, name)}\n")
 
     def guard(self, repo: Repo, checkout: str, check: Check, contract: Contract) -> str:
         guarded = super().guard(repo, checkout, check, contract)

@@ -3,6 +3,7 @@
 import shlex
 
 from makegood.ecosystems.files import Files
+from makegood.ecosystems.python.editing import after_imports, touching
 from makegood.ecosystems.python.runners import UNITTEST_SAMPLE, PythonRunner, is_python_test, is_set_up_for_pytest
 from makegood.ecosystems.test_runner import Sample, Tests
 
@@ -23,6 +24,10 @@ class Unittest(PythonRunner):
 
     def command(self, path: str) -> str:
         return f"python3 -m unittest {shlex.quote(path)}"
+
+    def marked(self, text: str, variable: str, name: str) -> str:
+        case = f'class Test_{name}(__import__("unittest").TestCase):\n    def test(self):\n'
+        return after_imports(text, f"{case}        {touching(variable, name)}\n")
 
     def files_of_suite(self, tests: Tests) -> list[str]:
         return list(tests.paths)

@@ -51,6 +51,10 @@ class CargoTest(TestRunner):
     def command(self, path: str) -> str:
         return f"cargo test --test {shlex.quote(PurePosixPath(path).stem)}"
 
+    def marked(self, text: str, variable: str, name: str) -> str:
+        write = f'std::fs::write(std::env::var("{variable}").unwrap() + "/{name}", "").unwrap();'
+        return f"{text}\n#[test]\nfn {name}() {{ {write} }}\n"
+
     def run(self, workspace: CheckWorkspace, tests: Tests) -> RunnerReport:
         if not tests.is_suite:
             return _run_target(workspace, tests.check_run, tests.command)

@@ -7,6 +7,7 @@ from makegood.ecosystems.ecosystem import Ecosystem
 from makegood.ecosystems.files import Files
 from makegood.ecosystems.linter import Linter, automation_of, has_file
 from makegood.ecosystems.merging import both_additions
+from makegood.ecosystems.readme_commands import ReadmeCommands
 from makegood.ecosystems.rust.crates import workspaces_of
 from makegood.git.conventions import MergeLines
 from makegood.sandbox.needs import Language
@@ -40,6 +41,8 @@ ECOSYSTEM = Ecosystem(
     ),
     manifests=r"(^|/)Cargo\.(toml|lock)$",
     locks=r"(^|/)Cargo\.lock$",
+    load_error=r"error: could not compile ",
+    readme=ReadmeCommands(test=r"cargo test\b", prepare=r"rustup |cargo (fetch|install)\b"),
     resolve_conflict=_merge,
     test_folders=workspaces_of,
     described_by=r"Cargo\.toml",

@@ -1,6 +1,7 @@
 """Starts and stops the project's start command. Its output goes to this process's stdout and stderr."""
 
 import contextlib
+import itertools
 import os
 import signal
 import socket
@@ -21,7 +22,8 @@ class AppFailure(Exception):
 class App:
     def __init__(self, task: Task) -> None:
         self._task = task
-        self._port = _free_port()
+        self._ports = task.ports or [_free_port()]
+        self._where = f"port {' or '.join(map(str, task.ports))}" if task.ports else "$PORT"
         self.url = ""  # known once it listens
         self._process = self._spawn()
 
@@ -32,9 +34,9 @@ class App:
     def listens_within(self, seconds: float) -> bool:
         deadline = time.monotonic() + seconds
         while True:
-            for host in ("127.0.0.1", "::1"):
-                with contextlib.suppress(OSError), socket.create_connection((host, self._port), timeout=1):
-                    self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._port}"
+            for host, port in itertools.product(("127.0.0.1", "::1"), self._ports):
+                with contextlib.suppress(OSError), socket.create_connection((host, port), timeout=1):
+                    self.url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
                     return True
             if not self._alive() or time.monotonic() > deadline:
                 return False
@@ -44,8 +46,8 @@ class App:
         if self.listens_within(self._task.wait_seconds):
             return
         if self._alive():
-            raise AppFailure(f"The app did not listen on $PORT within {self._task.wait_seconds:g} s.")
-        raise AppFailure(f"The start command exited with {self.exit_code} before it listened on $PORT.")
+            raise AppFailure(f"The app did not listen on {self._where} within {self._task.wait_seconds:g} s.")
+        raise AppFailure(f"The start command exited with {self.exit_code} before it listened on {self._where}.")
 
     def restart(self) -> None:
         self.stop()
@@ -61,10 +63,11 @@ class App:
         self._process.wait()
 
     def _spawn(self) -> subprocess.Popen[bytes]:
+        port = {} if self._task.ports else {"PORT": str(self._ports[0])}
         return subprocess.Popen(
             [*SHELL, self._task.start],
             cwd=self._task.root,
-            env=os.environ | {"PORT": str(self._port), "PYTHONUNBUFFERED": "1"},
+            env=os.environ | port | {"PYTHONUNBUFFERED": "1"},
             stdin=subprocess.DEVNULL,
             process_group=0,
         )

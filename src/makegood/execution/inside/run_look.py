@@ -7,15 +7,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from playwright.sync_api import Error, Page
+from playwright.sync_api import Browser, Error, Page
 
 from .app import App, AppFailure
 from .chromium import SETTLE_MS, Profile, open_browser, save_screenshot, visible_text
 from .task import Task
 
 _STEPS = (
-    'a step is "click SELECTOR", "fill SELECTOR TEXT", "press KEY", "press KEY TIMES", "size WIDTH HEIGHT" or'
-    ' "wait MS"; quote a selector that has spaces'
+    'a step is "click SELECTOR", "fill SELECTOR TEXT", "select SELECTOR OPTION", "check SELECTOR", "uncheck SELECTOR",'
+    ' "press KEY", "press KEY TIMES", "goto PATH", "as NAME", "restart", "size WIDTH HEIGHT" or "wait MS"; quote a'
+    " selector that has spaces"
 )
 _FILL = re.compile(r"""("[^"]+"|'[^']+'|(?:\[[^\]]*\]|\([^)]*\)|\S)+) ?(.*)""", re.DOTALL)
 # A line of an access log for a request that went well, as most servers write it, in colour or not.
@@ -34,7 +35,7 @@ def main(task: Task) -> int:
         try:
             app.wait_until_up()
             with open_browser(task) as browser:
-                _look(task, Profile(browser, app.url), app.url)
+                _look(task, _Visit(task, app, browser))
         except (AppFailure, Error) as error:
             task.report("failed", summary=str(error))
             return 1
@@ -69,33 +70,78 @@ def _without_access_log() -> Iterator[None]:
         passing.join(_LAST_LINES_SECONDS)
 
 
-def _look(task: Task, profile: Profile, origin: str) -> None:
-    page = profile.context.new_page()
-    response = page.goto(f"{origin}/{task.path.lstrip('/')}")
-    task.report("seen", detail=f"Status: {response.status if response else 'none'}")
+class _Visit:
+    """Each user has a browser profile of their own, and so their own cookies."""
+
+    def __init__(self, task: Task, app: App, browser: Browser) -> None:
+        self._task, self._app, self._browser = task, app, browser
+        self._users: dict[str, tuple[Profile, Page]] = {}
+        self._name = ""
+        self._begin()
+
+    def do(self, step: str) -> None:
+        verb, _, rest = step.strip().partition(" ")
+        page, rest = self._users[self._name][1], rest.strip()
+        match verb.lower():
+            case "as" if rest:
+                self._change_to(_unquote(rest))
+            case "goto" if rest:
+                self._open(page, _unquote(rest))
+            case "restart" if not rest:
+                self._app.restart()
+                page.goto(page.url)
+            case other:
+                _do(page, other, rest)
+
+    def show(self) -> None:
+        profile, page = self._users[self._name]
+        page.wait_for_timeout(SETTLE_MS)
+        text = visible_text(page)
+        save_screenshot(self._task, page)
+        lines = [f"As {self._name}:"] * bool(self._name) + [f"Title: {page.title()}"]
+        for heading, notes in (("Console errors", profile.errors), ("Failed requests", profile.failed_requests)):
+            lines.append(f"{heading}:" + ("".join(f"\n- {note}" for note in notes) or " none"))
+        self._task.report("seen", detail="\n".join([*lines, "Visible text:", text[:_TEXT_LIMIT].strip() or "(none)"]))
+
+    def _change_to(self, name: str) -> None:
+        if not self._name:  # the first name is that of the user so far
+            self._users[name] = self._users.pop("")
+        elif name != self._name:
+            self.show()
+        self._name = name
+        if name not in self._users:
+            self._begin()
+
+    def _begin(self) -> None:
+        profile = Profile(self._browser, self._app.url)
+        self._users[self._name] = profile, profile.context.new_page()
+        self._open(self._users[self._name][1], self._task.path)
+
+    def _open(self, page: Page, path: str) -> None:
+        response = page.goto(f"{self._app.url}/{path.lstrip('/')}")
+        self._task.report("seen", detail=f"Status: {response.status if response else 'none'}")
+
+
+def _look(task: Task, visit: _Visit) -> None:
     for step in task.steps:
         try:
-            _do(page, step)
+            visit.do(step)
         except (ValueError, Error) as error:
             task.report("seen", detail=f"The step {step!r} failed, and ended the steps: {str(error)[:600]}")
             break
-    page.wait_for_timeout(SETTLE_MS)
-    text = visible_text(page)
-    save_screenshot(task, page)
-    lines = [f"Title: {page.title()}"]
-    for heading, notes in (("Console errors", profile.errors), ("Failed requests", profile.failed_requests)):
-        lines.append(f"{heading}:" + ("".join(f"\n- {note}" for note in notes) or " none"))
-    task.report("seen", detail="\n".join([*lines, "Visible text:", text[:_TEXT_LIMIT].strip() or "(none)"]))
+    visit.show()
 
 
-def _do(page: Page, step: str) -> None:
-    verb, _, rest = step.strip().partition(" ")
-    rest = rest.strip()
-    match verb.lower():
+def _do(page: Page, verb: str, rest: str) -> None:
+    match verb:
         case "click" if rest:
             page.click(_unquote(rest))
         case "fill" if parts := _FILL.fullmatch(rest):
             page.fill(_unquote(parts[1]), _unquote(parts[2]))
+        case "select" if parts := _FILL.fullmatch(rest):
+            page.select_option(_unquote(parts[1]), _unquote(parts[2]))
+        case "check" | "uncheck" if rest:
+            page.set_checked(_unquote(rest), verb == "check")
         case "press" if parts := re.fullmatch(r"(\S+)(?: +(\d{1,3}))?", rest):
             for _time in range(int(parts[2] or 1)):
                 page.keyboard.press(parts[1])

@@ -27,6 +27,7 @@ class Task:
     web: bool = False
     browser: str = ""  # Chromium's path
     wait_seconds: float = 0  # for the app to listen
+    ports: list[int] = field(default_factory=list)  # if given, the app gets no $PORT, and must listen on one of these
     steps: list[str] = field(default_factory=list)
     native: bool = False  # with the project's own settings and plugins
     suite: bool = False  # the project's own tests, rather than a criterion's check
@@ -45,10 +46,23 @@ class Task:
         return Path(self.folder, SCREENSHOT)
 
     def report(
-        self, event: Event, name: str = "", summary: str = "", detail: str = "", fault: Fault | None = None
+        self,
+        event: Event,
+        name: str = "",
+        summary: str = "",
+        detail: str = "",
+        fault: Fault | None = None,
+        in_setup: bool = False,
     ) -> None:
         """Append a line at once, so that a hard exit cannot take back a failure."""
-        entry = {"event": event, "name": name, "summary": summary[:1000], "detail": detail[:20_000], "fault": fault}
+        entry = {
+            "event": event,
+            "name": name,
+            "summary": summary[:1000],
+            "detail": detail[:20_000],
+            "fault": fault,
+            "in_setup": in_setup,
+        }
         # Tests mock `open` and `Path`; FileIO is not affected by that.
         with FileIO(f"{self.folder}/{REPORT}", "a") as file:
             file.write(json.dumps(entry).encode() + b"\n")

@@ -9,13 +9,14 @@ from ....execution.inside.task import Fault, Task
 _FRAMES = 12
 
 
-def report_failure(task: Task, name: str, error: BaseException) -> None:
+def report_failure(task: Task, name: str, error: BaseException, *, in_setup: bool = False) -> None:
     summary = str(error).strip().partition("\n")[0]
     summary = f"{type(error).__name__}: {summary}" if summary else type(error).__name__
     fault = _fault(task, error)
     if fault and isinstance(error, SystemExit):
         summary = 'it exits as it is imported; put unittest.main() and the like under `if __name__ == "__main__"`'
-    task.report("failed", name, summary, _describe(task, error), fault)
+    in_setup |= any(frame.name in ("setUp", "asyncSetUp") for frame in _frames(task, error))
+    task.report("failed", name, summary, _describe(task, error), fault, in_setup)
 
 
 def report_skip(task: Task, name: str, why: str, error: BaseException | None) -> None:
@@ -77,4 +78,4 @@ def _fault(task: Task, error: BaseException) -> Fault | None:
 
 def _imports_star(filename: str) -> bool:
     """Whether the file has `import *`. If so, an unknown name may be one that the project has yet to define."""
-    return any(" import *" in line for line in linecache.getlines(filename))
+    return any(" import *" in line and "app_fixtures" not in line for line in linecache.getlines(filename))

@@ -9,6 +9,8 @@ from pathlib import Path
 from ....execution.inside.task import Task
 
 _RUNNER = {"pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "playwright", "greenlet", "pyee"}
+_RUNNER |= {"pytest_playwright"}
+PLAYWRIGHT_PLUGIN = "pytest_playwright.pytest_playwright"
 # What the runner imports if it happens to be there.
 _OPTIONAL = {"argcomplete", "colorama", "exceptiongroup", "typing_extensions", "sitecustomize", "usercustomize"}
 RESERVED = sys.stdlib_module_names | _RUNNER | _OPTIONAL

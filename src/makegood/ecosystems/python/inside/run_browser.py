@@ -1,5 +1,6 @@
-"""Runs a pytest file with fixtures for the started app and a browser."""
+"""Runs a pytest file of browser tests, and keeps a picture of the page."""
 
+import os
 from collections.abc import Callable, Generator, Iterator
 
 import pytest
@@ -12,10 +13,10 @@ from . import run_pytest
 
 
 class _Fixtures:
+    """For a check that was stored with no app_fixtures.py, and so does not use pytest-playwright."""
+
     def __init__(self, task: Task) -> None:
         self._task = task
-        self._browser: Browser | None = None
-        self._failed = False
 
     @pytest.fixture(scope="session")
     def _makegood_app(self) -> Iterator[App]:
@@ -36,8 +37,8 @@ class _Fixtures:
 
     @pytest.fixture(scope="session")
     def browser(self, _makegood_app: App) -> Iterator[Browser]:
-        with open_browser(self._task) as self._browser:
-            yield self._browser
+        with open_browser(self._task) as browser:
+            yield browser
 
     @pytest.fixture
     def context(self, browser: Browser, base_url: str) -> Iterator[BrowserContext]:
@@ -51,8 +52,14 @@ class _Fixtures:
     def page(self, context: BrowserContext) -> Page:
         return context.new_page()
 
+
+class _Screenshots:
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._failed = False
+
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_call(self) -> Generator[None, object, object]:
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, object, object]:
         # The first failure's picture is the one worth keeping.
         failed_before, self._failed = self._failed, True
         try:
@@ -60,11 +67,15 @@ class _Fixtures:
             self._failed = failed_before
             return result
         finally:
-            contexts = self._browser.contexts if self._browser else []
+            browser = getattr(item, "funcargs", {}).get("browser")
+            contexts = browser.contexts if isinstance(browser, Browser) else []
             pages = [page for context in contexts for page in context.pages if page.url != "about:blank"]
             if pages and not failed_before:
                 save_screenshot(self._task, pages[-1])
 
 
 def main(task: Task) -> int:
-    return run_pytest.main(task, _Fixtures(task))
+    if not any(path.endswith("app_fixtures.py") for path in task.own):
+        return run_pytest.main(task, _Fixtures(task), _Screenshots(task))
+    os.environ["APP_IN_PLACE"] = "1"
+    return run_pytest.main(task, _Screenshots(task), with_playwright=True)

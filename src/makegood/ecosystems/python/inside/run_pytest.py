@@ -10,7 +10,7 @@ import pytest
 
 from ....execution.inside.task import Task
 from .failures import report_failure, report_skip
-from .imports import admit_project
+from .imports import PLAYWRIGHT_PLUGIN, admit_project
 
 
 class _Reporter:
@@ -66,7 +66,7 @@ class _Reporter:
         elif isinstance(error, pytest.FixtureLookupError):
             self._task.report("failed", item.nodeid, f"there is no fixture named {error.argname!r}", fault="wrong")
         elif report.failed and error:
-            report_failure(self._task, item.nodeid, error)
+            report_failure(self._task, item.nodeid, error, in_setup=call.when == "setup")
         elif report.failed:
             self._task.report("failed", item.nodeid, report.longreprtext)
         elif call.when == "call":
@@ -87,7 +87,9 @@ def _why_skipped(report: pytest.TestReport | pytest.CollectReport) -> str:
     return report.longrepr[2].removeprefix("Skipped: ") if isinstance(report.longrepr, tuple) else ""
 
 
-def main(task: Task, *plugins: object) -> int:
+def main(task: Task, *plugins: object, with_playwright: bool = False) -> int:
+    if not with_playwright and os.environ.get("PYTEST_PLUGINS") == PLAYWRIGHT_PLUGIN:
+        del os.environ["PYTEST_PLUGINS"]
     if task.native:
         return pytest.main(_native_arguments(task), plugins=[_Reporter(task), *plugins])
     # The project is not on the import path yet, so the only plugins to be found are those of declared packages.

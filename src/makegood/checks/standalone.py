@@ -1,0 +1,44 @@
+"""Adds to a contract's files what its checks need to run without makegood, and the list of those checks."""
+
+from makegood.core import oracle
+from makegood.core.check_list import CheckList
+from makegood.core.checks import CHECK_LIST, Check, Contract
+from makegood.core.state import State
+from makegood.ecosystems import registry
+from makegood.ecosystems.files import Files
+from makegood.git import Repo
+
+
+def with_support_frozen(state: State, check: Check, files: Files) -> Check:
+    """The check, which also freezes the files that `with_support` will write for it."""
+    runner = registry.runner_of(check)
+    if not (state.policy.standalone and runner):
+        return check
+    return check.but(frozen=[*dict.fromkeys([*check.frozen, *runner.support_paths(check, files)])])
+
+
+def with_support(repo: Repo, state: State, draft: Contract) -> Contract:
+    """The draft, whose commit is replaced by an unnamed one that has those files."""
+    if not state.policy.standalone:
+        return draft
+    files, texts = Files.at(repo, draft.commit), dict[str, str]()
+    for check in draft.checks:
+        if runner := registry.runner_of(check):
+            texts |= runner.support(check, files, draft.start)
+    listed = oracle.to_list(state, draft.checks)
+    if listed is not None:
+        assert state.charter
+        criteria = {id: finding.as_criterion().text for id, finding in state.findings.items()}
+        criteria |= {criterion.id: criterion.text for criterion in state.charter.criteria}
+        named = {id: criteria.get(id, "") for id in (check.criterion or "" for check in listed)}
+        texts[CHECK_LIST] = CheckList(format=1, criteria=named, checks=listed, start=draft.start, web=draft.web).text()
+    commit = repo.with_files(draft.commit, {path: text.encode() for path, text in texts.items()})
+    return draft.but(commit=commit, listed=[check.id for check in listed or ()])
+
+
+def committed(repo: Repo, state: State, draft: Contract, parent: str, message: str) -> Contract:
+    """The draft with those files, as one commit on `parent`; or as `parent` itself, if nothing differs."""
+    draft = with_support(repo, state, draft)
+    if repo.tree_of(draft.commit) == repo.tree_of(parent):
+        return draft.but(commit=parent)
+    return draft.but(commit=repo.commit(draft.commit, None if parent == repo.empty_commit() else parent, message))
