@@ -3,7 +3,6 @@
 import math
 import threading
 from contextlib import ExitStack, closing
-from itertools import count
 from types import SimpleNamespace
 
 from makegood.agents.role import Refusal
@@ -30,9 +29,7 @@ def converse(settings, folder, job, system, opening, tools, context=None):
         gateway = stack.enter_context(
             Gateway(settings, Budget(settings.bounds, Spend(), 0), threading.Event(), sources)
         )
-        for turn in count():
-            if turn == _MOST_TURNS:
-                raise SystemExit(f"{job} did not end in {_MOST_TURNS} turns.")
+        for turn in range(_MOST_TURNS):
             specs = tuple(tool.spec for tool in tools)
             request = Request(job=job, turn=turn, system=system, messages=tuple(messages), tools=specs)
             messages.append(reply := gateway.ask(request, model, recorder, math.inf).reply)
@@ -47,3 +44,4 @@ def converse(settings, folder, job, system, opening, tools, context=None):
                 except Refusal as refusal:
                     result = f"Refused: {refusal}"
                 messages.append(Result(call=call.id, name=call.name, text=result))
+    raise SystemExit(f"{job} did not end in {_MOST_TURNS} turns.")
