@@ -54,6 +54,8 @@ class Watch:
             assert question.purpose == "ask" or entry.actor == "operator", "only a person may answer this"
             if question.purpose == "verdict" and event.text == "yes":
                 self.yeses.add((question.criterion, state.trunk))
+        elif isinstance(event, ev.ModeChanged) and not state.policy.agrees:
+            self.trunk, self.merged = None, {}
         elif isinstance(event, ev.Guided):
             self.guidance += 1
         elif isinstance(event, ev.Replanned):
@@ -84,7 +86,7 @@ class Watch:
         if job.role == "merge":
             assert job.base == state.trunk
             assert all(other.job.role != "merge" for other in state.jobs.values()), "two merges at once"
-            required = {check.id for check in job.checks}
+            required = {check.id for check in job.checks} | {record.check.id for record in oracle.standing(state, job)}
             if state.survey and job.subject != "contract":
                 assert required >= {check.id for check in state.survey.checks}, "a merge may break the project's tests"
             amending = state.drafting.dispute.criterion if job.subject == "contract" else "none"
@@ -103,6 +105,9 @@ class Watch:
             guards = {criterion.id for criterion in state.criteria if criterion.guard}
             sound = (r for r in outcome.records if not r.broken and (not r.passed or r.check.criterion in guards))
             self.failed_first |= {record.check.id for record in sound}
+        if job.role == "prepare":
+            self.failed_first |= {proof.check.id for proof in outcome.contract.proofs}
+            self.trunk = outcome.contract.commit
         if isinstance(outcome, Frozen):
             for record in job.records:
                 subject = "contract.bugs" if record.passed else f"contract.{record.check.criterion}"
@@ -153,10 +158,11 @@ class Watch:
         if stage != "completed":
             return
         trunk = state.trunk
-        assert actor == "evaluator"
+        agreed = state.policy.agrees
+        assert actor == ("evaluator" if agreed else "system")
         assert state.delivered == trunk
         assert not state.jobs
-        assert any(not criterion.guard for criterion in state.criteria)
+        assert any(not criterion.guard for criterion in state.criteria) or not agreed
         assert all(work.settled for address, work in state.works.items() if address != ROOT)
         assert all(changes <= self.world.commits[trunk] for changes in self.merged.values()), "merged work was lost"
         assert bool(state.survey) == bool(state.base_project)
@@ -166,7 +172,9 @@ class Watch:
             else [next(r.check for r in state.final.values() if r.check.kind == "readme")]
         ):
             assert (check.id, trunk) in self.shown
-        assert self.blocked[trunk] <= len(state.waived & state.findings.keys()), "it was delivered over a refusal"
+        assert self.blocked.get(trunk, 0) <= len(state.waived & state.findings.keys()), (
+            "it was delivered over a refusal"
+        )
         assert self.said <= {finding.text for finding in state.findings.values()}, "a finding was lost"
         for finding in defects.findings_of(state):
             assert finding.id not in state.confirmed or finding.state in ("mended", "waived"), "a shown defect is open"
@@ -177,7 +185,9 @@ class Watch:
         for criterion in state.criteria:
             checks = [check for check in state.contract.checks if check.criterion == criterion.id]
             assert checks, f"{criterion.id} has no check"
-            assert self.assent.get((criterion.id, trunk)), f"the judge did not pass {criterion.id} on this commit"
+            assert self.assent.get((criterion.id, trunk), not agreed), (
+                f"the judge did not pass {criterion.id} on this commit"
+            )
             for check in checks:
                 if check.kind == "operator":
                     assert (criterion.id, trunk) in self.yeses

@@ -19,7 +19,7 @@ from makegood.core.checks import Check
 from makegood.core.errors import UsageError
 from makegood.core.fold import fold
 from makegood.core.policy import policy_for
-from makegood.core.settings import SandboxSettings, Settings
+from makegood.core.settings import RunSettings, SandboxSettings, Settings
 from makegood.core.stages import Stop
 
 _CHOICES = {
@@ -29,8 +29,8 @@ _CHOICES = {
     "review_rounds": (1, 2, 3),
     "unit_attempts": (1, 2, 3),
     "replans": (0, 1, 2),
-    "attack_rounds": (0, 1, 1, 3),
-    "seeded_bugs": (0, 3, 3),
+    "attack_rounds": (0, None, None, 3),
+    "seeded_bugs": (0, None, 3),
     "parallel": (1, 2, 4, 8),
 }
 _HALTS = ("provider_auth", "provider_outage", "provider_quota", "budget", "disk_full")
@@ -47,15 +47,18 @@ class Simulation:
         self.sent = []  # (job id, event) of every ending, to be delivered again
         self.ordered = {}  # by job id: its seq
         self.lacks = {need for need in ("browser", "node") if rng.random() < 0.5}
+        is_released = rng.random() < 0.2  # a run of the first release, which has no policy
+        mode = "standard" if is_released else rng.choice(["quick", "standard", "standard", "standard", "thorough"])
         settings = Settings(
+            run=RunSettings(mode=mode),
             bounds=bounds or Bounds(**{name: rng.choice(values) for name, values in _CHOICES.items()}),
             sandbox=SandboxSettings(browser=rng.choice(["auto", "auto", "off"])),
         )
         terms = ev.Terms(settings=settings, yes=rng.random() < 0.6, answers=rng.choice([{}, {"done": "Tests pass."}]))
         own = (Check(kind="command", origin="operator", criterion="O1", command="true"),) * (rng.random() < 0.2)
         started = ev.Started(brief="It.", base=BASE, terms=terms, checks=own, **self.world.existing_project())
-        if rng.random() < 0.8:  # the rest are runs of the first release
-            started = started.model_copy(update={"policy": policy_for(started.base_project)})
+        if not is_released:
+            started = started.model_copy(update={"policy": policy_for(started.base_project, None, mode)})
         self.ledger = [ev.Entry(1, 0, "operator", None, started)]
         self.state = fold(self.ledger)
 

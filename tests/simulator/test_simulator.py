@@ -23,6 +23,7 @@ def test_a_thousand_seeded_runs_hold_every_invariant_and_reach_everything():
 
     unfolded = {"Spent", "Waited", "Absorbed", *(kind.__name__ for kind in ev.TRANSCRIPT)}
     stops = ("needs_answer", "needs_approval", "replan_cap", "sandbox_lacks", "no_usable_reply", "gave_up", "budget")
+    stops += ("too_large",)
     expected = [
         *(ev.TYPES.keys() - unfolded),
         *(f"{start} to {end}" for start, end in MOVES),

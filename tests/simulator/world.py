@@ -21,6 +21,7 @@ from makegood.core.jobs import (
     Disputed,
     Evaluated,
     Frozen,
+    Prepared,
     Reviewed,
     Seeded,
     Stacked,
@@ -35,7 +36,7 @@ from makegood.core.plan import CONTRACT, ROOT
 BASE = "base"
 _CAUSES = ("gave_up", "turns", "seconds", "repeats", "context")
 _SUITE = Check(kind="suite", origin="project", runner="pytest", command="pytest")
-_SYSTEM = ("survey", "gate", "merge", "prove", "verify", "trial", "freeze", "deliver")
+_SYSTEM = ("survey", "prepare", "gate", "merge", "prove", "verify", "trial", "freeze", "deliver")
 
 
 class World:
@@ -139,7 +140,15 @@ class World:
             if check.origin == "architect" and check.criterion not in state.waived and oracle.can_run(state, check)
         )
         contract = Contract(commit=commit, skeleton=skeleton, checks=checks, start=start, proofs=proofs)
+        contract = contract.but(one_unit=state.policy.saves_turns and self.rng.random() < 0.2)
         return Contracted(contract=_listing(state, contract))
+
+    def _prepare(self, state, job):
+        earlier = [check for check in state.memory.checks if check.criterion not in state.waived]
+        proofs = [self._record(check, BASE, (0, check.id) in self.commits[BASE]) for check in earlier]
+        checks = (*earlier, *state.operator_checks)
+        contract = Contract(commit=BASE, skeleton=BASE, checks=checks, proofs=proofs, one_unit=True)
+        return Prepared(charter=Charter(title="It", summary="It.", criteria=()), contract=_listing(state, contract))
 
     def _planner(self, state, job):
         level = level_for(state, job.subject)
@@ -183,7 +192,7 @@ class World:
 
     def _gate(self, state, job):
         faults = ("A file is missing.",) if self.mishap(0.2) else ()
-        return Checked(commit=job.commit, records=self._run(state, job.checks, job.commit), faults=faults)
+        return Checked(commit=job.commit, records=self._run(state, _all_of(state, job), job.commit), faults=faults)
 
     def _merge(self, state, job):
         commit, stack = job.base, []
@@ -194,7 +203,7 @@ class World:
             if address != CONTRACT or work.commit != work.commit_base:
                 commit = self._commit(self.commits[parent] | self.commits[work.commit])
             stack.append(Stacked(address=address, commit=commit, parent=parent))
-        records, tried = self._run(state, job.checks, commit), ()
+        records, tried = self._run(state, _all_of(state, job), commit), ()
         if all(record.passed for record in records):
             self.parents.setdefault(commit, job.base)
             tried = self._run(state, job.tried, commit)
@@ -267,6 +276,11 @@ class World:
 
     def _deliver(self, state, job):
         return Delivered(commit=job.base)
+
+
+def _all_of(state, job):
+    """Any change here can affect any check."""
+    return [*job.checks, *(record.check for record in oracle.standing(state, job))]
 
 
 def _meeting(check):

@@ -73,7 +73,7 @@ def _lines(message: Message) -> int:
 
 def _cuts(transcript: Transcript) -> Iterator[tuple[int, float]]:
     """Places to cut, keeping half the turns, a quarter, one, then none. Each has the share of room it may fill."""
-    messages, earliest = transcript.messages, transcript.condensed.before if transcript.condensed else 0
+    messages, earliest = transcript.history, transcript.condensed.before if transcript.condensed else 0
     replies = [place for place in range(earliest, len(messages)) if isinstance(messages[place], Reply)]
     kept = len(replies)
     while (kept := kept // 2) > 1:
@@ -89,7 +89,7 @@ def _request(transcript: Transcript, tools: tuple[ToolSpec, ...], condensed: ev.
         job=transcript.job,
         turn=transcript.turns,
         system=transcript.system,
-        messages=tuple(transcript.messages),
+        messages=tuple(transcript.history),
         tools=tools,
     )
     if not condensed:

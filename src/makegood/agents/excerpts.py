@@ -1,5 +1,7 @@
 """What roles are shown of the project, in a size that does not grow with it."""
 
+import posixpath
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,6 +14,7 @@ from makegood.ecosystems import registry
 from makegood.ecosystems.files import Files
 
 NOTES = "ARCHITECTURE.md"  # the contract's interface notes
+_MOST_WORDS = 12  # each costs a search
 _LARGEST_UNNAMED = 20_000  # a larger file in a folder of checks is data, which would crowd out the code
 
 
@@ -71,6 +74,23 @@ def product_files(context: JobContext) -> list[str]:
     return [path for path in code if not is_under(path, context.contract.frozen)]
 
 
+def likely_files(context: JobContext, text: str) -> list[str]:
+    """The source files that the text is most likely about: those that it names, then those with its rarest words."""
+    repo = context.services.repo
+    code = {path for path in repo.files(context.base) if not (registry.serves_tests(path) or registry.is_lock(path))}
+    words = sorted(set(re.findall(r"[A-Za-z_][\w.-]{2,}\w", text)), key=lambda word: (word.isalpha(), -len(word), word))
+    scores = Counter({path: 100 for path in code if not {path, posixpath.basename(path)}.isdisjoint(words)})
+    for word in words[:_MOST_WORDS]:
+        found = [path for path in repo.mentioning(context.base, [word]) if path in code and not _is_prose(path)]
+        scores.update(dict.fromkeys(found, 12 // (len(found) or 1)))
+    ranked = [path for path, score in sorted(scores.items(), key=lambda each: (-each[1], each[0])) if score][:3]
+    return [path for path in ranked if not is_under(path, context.contract.frozen)]
+
+
+def _is_prose(path: str) -> bool:
+    return path.endswith((".md", ".rst", ".txt")) or "." not in posixpath.basename(path)
+
+
 def helpers(context: JobContext) -> list[str]:
     """The frozen files that are not themselves checks."""
     frozen = all_under(context.services.repo.files(context.base), context.contract.frozen)
@@ -92,6 +112,8 @@ def conventions(context: JobContext) -> dict[str, str]:
     """The start of each file that says how work is done in an existing project."""
     state, each = context.state, min(3000, share(context, 0.01))
     paths = state.survey.conventions if state.survey else ()
+    if not state.policy.agrees:  # the rest seldom bears on a small change, and can be read
+        paths = tuple(path for path in paths if path in ("AGENTS.md", "CLAUDE.md"))
     found = {path: readable_text(context.services.repo.read(state.base, path)) for path in paths}
     return {path: text[:each] + "\n[...]" * (len(text) > each) for path, text in found.items()}
 
@@ -114,9 +136,9 @@ class Shown:
     output: str
 
 
-def shown(context: JobContext, records: Iterable[Record]) -> list[Shown]:
+def shown(context: JobContext, records: Iterable[Record], most: int = 6000) -> list[Shown]:
     """Records, with the output of those that failed."""
     records = [record.for_builders for record in records]
-    each = min(6000, share(context, 0.06) // max(1, sum(not record.passed for record in records)))
+    each = min(most, share(context, 0.06) // max(1, sum(not record.passed for record in records)))
     text = context.services.ledger.text
     return [Shown(record, clip(text(record.output), each) if not record.passed else "") for record in records]

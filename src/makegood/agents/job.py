@@ -20,7 +20,7 @@ from makegood.models.asking import NoTools
 def converse(services: RunServices, state: State, job: Job, role: Role) -> Ending:
     transcript = services.transcript_of(job.id)
     folder = services.trees / job.id.replace("/", "-")[-200:]
-    role = role.instead(job) or role
+    role = role.instead(state, job) or role
     head = job.base if role.sees_checks else _without_checks(services.repo, state, job)
     start = transcript.snapshot or (_starting_point(services.repo, state, job) if role.sees_checks else head)
     assert start

@@ -7,6 +7,7 @@ another process. A bound ends a job with an outcome, never with an exception.
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from itertools import takewhile
 from typing import Any, Literal, Protocol
 
 from makegood.agents import prompts
@@ -23,6 +24,7 @@ from makegood.models import OutOfTime
 from makegood.models.asking import Answer
 
 Tools = Mapping[str, Tool[Any]]
+_HELD_BACK = "Not submitted, since a call before it in this reply failed. Mend that, or submit again if it is expected."
 
 
 class Caller(Protocol):
@@ -78,6 +80,8 @@ class Conversation:
                 raise Refusal(call.fault)
             if not tool:
                 raise Refusal(f"`{call.name}` is not on offer. You have: {', '.join(tools)}.")
+            if tool.after_success and self._follows_a_failure():
+                return ToolResult(_HELD_BACK, "failed")
             result = tool.act(self.context, tool.parse(call.arguments))
         except Refusal as refusal:
             result = ToolResult(f"Refused: {refusal}", "refused" if tool or call.fault else "not_offered")
@@ -85,14 +89,23 @@ class Conversation:
             self.transcript.write(ev.Absorbed(mechanism=mechanism, evidence=one_line(result.text, 500)))
         return ToolResult(result) if isinstance(result, str) else result
 
-    def brief(self) -> None:
+    def _follows_a_failure(self) -> bool:
+        """Whether a call before this one in the reply failed. A model that insists has seen that, and is heeded."""
+        results = [message for message in self.transcript.messages if isinstance(message, Result)]
+        own = list(takewhile(lambda message: isinstance(message, Result), reversed(self.transcript.messages)))
+        before = results[: len(results) - len(own)]
+        insists = bool(before) and before[-1].text == _HELD_BACK
+        failed = any(result.status != "ok" for result in results[len(before) :])
+        return self.context.state.policy.saves_turns and failed and not insists
+
+    def brief(self, *, may_continue: bool = False) -> None:
         """Opens a new transcript with the role's prompt."""
         if not self.transcript.messages:
-            system, opening = prompts.render(self.role, self.context)
-            self.transcript.open(system, opening, self.context.tree.snapshot())
+            system, opening, earlier = prompts.render(self.role, self.context, may_continue=may_continue)
+            self.transcript.open(system, opening, self.context.tree.snapshot(), earlier)
 
     def pass_on_steers(self) -> None:
-        if words := new_steers(self.context.services.steers(), self.transcript.messages):
+        if words := new_steers(self.context.services.steers(), self.transcript.history):
             self.transcript.add(Prompt(text=words))
 
     def ask(self, request: Request, seconds: float) -> Answer | Unfinished:

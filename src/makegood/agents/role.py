@@ -1,6 +1,7 @@
 """A role is data: its prompt, what it is shown, and its tools, of which some end the job."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -10,7 +11,8 @@ from pydantic import BaseModel, ValidationError
 from makegood.agents.context import JobContext
 from makegood.core.charter import Question
 from makegood.core.jobs import Job, Outcome
-from makegood.core.messages import ResultStatus, ToolSpec
+from makegood.core.messages import Reply, ResultStatus, ToolSpec
+from makegood.core.state import State
 
 
 class Arguments(BaseModel):
@@ -53,6 +55,7 @@ class Tool(Generic[A]):
     arguments: type[A]
     act: Callable[[JobContext, A], str | ToolResult | Ending]
     ends: bool = False  # it can end the job, so it is never withdrawn
+    after_success: bool = False  # it is held back if an earlier call of the same reply failed
     writes: bool = False  # it can change the work tree
     offered: Callable[[JobContext], bool] = lambda context: True  # whether this job may use it
 
@@ -77,8 +80,24 @@ class Role:
     variables: Callable[[JobContext], dict[str, Any]]
     tools: tuple[Tool[Any], ...]
     keeps_files: bool = False  # its work tree is its deliverable, however the conversation ends
+    # Whether a job may go on with the conversation of the one before, which opened with this text. If so, its opening
+    # is the prompt's block `again`.
+    continues: Callable[[JobContext, str], bool] = lambda context, opening: False
     sees_checks: bool = True  # otherwise its checkout has neither their files nor any history
-    instead: Callable[[Job], "Role | None"] = lambda job: None  # another role, for some of its kind's jobs
+    instead: Callable[[State, Job], "Role | None"] = lambda state, job: (
+        None
+    )  # another role, for some of its kind's jobs
+
+
+def earlier_calls(context: JobContext, tool: Tool[A]) -> list[A]:
+    """The arguments of this job's earlier calls to the tool. A draft is rebuilt from them, and so is not stored."""
+    transcript, parsed = context.transcript, []
+    calls = [call for message in transcript.messages if isinstance(message, Reply) for call in message.calls]
+    for call in calls[: len(calls) - len(transcript.unanswered())]:
+        if call.name == tool.name and not call.fault:
+            with suppress(Refusal):
+                parsed.append(tool.parse(call.arguments))
+    return parsed
 
 
 def _without_nulls(value: Any) -> Any:

@@ -27,7 +27,7 @@ class ToolModel:
         self._repeats = Repeats(context.bounds.repeats, context.services.repo.tree_of)
 
     def open(self) -> None:
-        self.conversation.brief()
+        self.conversation.brief(may_continue=True)
 
     def close(self) -> None:
         """There is nothing to close."""

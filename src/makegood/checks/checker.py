@@ -1,16 +1,21 @@
 """Runs a check on a commit, and makes the record."""
 
 import math
+import os
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from makegood.checks import apps, commands, pipeline
+from makegood.checks.inputs import watching
 from makegood.checks.lint import run_linter
 from makegood.checks.readme import run_readme
 from makegood.core.checks import Check, Contract, Record, Setup, in_folder
@@ -20,6 +25,9 @@ from makegood.ecosystems.dependencies import Dependencies
 from makegood.execution.workspace import CheckResult, CheckRun, CheckWorkspace
 from makegood.git import Repo
 from makegood.git.disk import parents_of, remove
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 _OUTPUT_LIMIT = 16_000
 _REASON_LIMIT = 500
@@ -96,6 +104,15 @@ class Checker:
             self._records[key] = record
         return record
 
+    def each(self, run: Callable[[T], R], items: Sequence[T]) -> tuple[R, ...]:
+        """Runs them side by side, unless they could collide on the machine's own ports."""
+        sandbox = self.dependencies.sandbox
+        if len(items) < 2 or sandbox.shares_loopback or not sandbox.confines:
+            return tuple(map(run, items))
+        context = copy_context()
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            return tuple(threads.map(lambda item: context.copy().run(run, item), items))
+
     def look(
         self, tree: Path, start: str, path: str = "/", steps: Sequence[str] = (), setup: Setup | None = None
     ) -> apps.Look:
@@ -119,7 +136,10 @@ class Checker:
         ):
             tree.open()
             try:
-                result = _run_in(workspace, check_run, on_skeleton)
+                is_watched = check_run.check.origin not in ("system", "project")
+                with watching(workspace.root, self._repo.files(checkout) if is_watched else None) as opened:
+                    result = _run_in(workspace, check_run, on_skeleton)
+                    result = replace(result, inputs=opened())
             finally:
                 self.dependencies.release(workspace.root)
             if check_run.check.origin == "project" and on_skeleton:
@@ -157,6 +177,7 @@ class Checker:
             output=self._keep(output.encode()) if output else None,
             screenshot=self._keep(result.screenshot) if result.screenshot else None,
             seconds=round(seconds, 3),
+            inputs=result.inputs,
             failing=result.failing,
             lost=result.lost,
             skipped=result.skipped,

@@ -25,6 +25,7 @@ def check_verdict(report: RunnerReport, check_run: CheckRun, if_no_test: str) ->
     result = replace(result, tests=tests, output=_describe(entries, tests, result.output))
     failed, skipped = only(entries, "failed"), only(entries, "skipped")
     result, unfinished = replace(result, failed_at=_failed_at(failed, entries)), _unfinished(entries)
+    result = replace(result, failing=tuple(dict.fromkeys([*(entry.name for entry in failed), *unfinished])))
 
     # One fault of the check's own is enough: no program could pass the check as it stands.
     for entry in failed:

@@ -18,7 +18,8 @@ _RULINGS = {
 
 
 def show_evidence(screen: Screen, evidence: Evidence) -> None:
-    screen.heading("Criteria")
+    if evidence.criteria:
+        screen.heading("Criteria")
     for criterion in evidence.criteria:
         show_criterion(screen, criterion, evidence.commit)
     if evidence.other_records:

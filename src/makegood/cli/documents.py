@@ -35,6 +35,8 @@ def show_terms(screen: Screen, settings: Settings) -> None:
     for command in models.agents():
         roles = ", ".join(role for role in MODEL_ROLES if models.agent_for(role) == command)
         fact(screen, "Agent", (command, "bold"), f" ({roles})")
+    if settings.run.mode != "standard":
+        fact(screen, "Mode", (settings.run.mode, "bold"))
     if models.base_url:
         fact(screen, "Server", models.base_url)
     if not settings.models.is_replay:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from makegood.cli.options import Answers, AsJson, BaseUrl, Folder, Model, Overrides
+from makegood.cli.options import Answers, AsJson, BaseUrl, Folder, Mode, Model, Overrides, with_mode
 from makegood.cli.screen import screen_for
 from makegood.cli.trust import with_consent
 from makegood.core.errors import UsageError
@@ -36,6 +36,7 @@ def build(
     answers: Answers = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help=_YES)] = False,
     checks: Checks = None,
+    mode: Mode = None,
     as_json: AsJson = False,
 ) -> None:
     """Build software from a brief, or add to a git repository."""
@@ -49,7 +50,7 @@ def build(
     from makegood.runtime import runs
     from makegood.runtime.project import Project
 
-    options = runs.Options(model, base_url, overrides or (), given, yes)
+    options = runs.Options(model, base_url, with_mode(overrides, mode), given, yes)
     with screen_for(folder or Path(), as_json) as screen:
         if folder is None:
             with_consent(Path(), lambda: place_for(text, options, checks or (), screen))
@@ -74,6 +75,7 @@ def change(
     answers: Answers = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help=_YES)] = False,
     checks: Checks = None,
+    mode: Mode = None,
     retire: Annotated[
         list[str] | None,
         typer.Option("--retire", metavar="ID", help="An earlier criterion that is to hold no longer. Repeatable."),
@@ -92,7 +94,8 @@ def change(
 
     with screen_for(folder, as_json) as screen:
         project, brief = Project(folder), read_brief(text)
-        options = runs.Options(model, base_url, overrides or (), read_answers(answers) if answers else {}, yes)
+        given = read_answers(answers) if answers else {}
+        options = runs.Options(model, base_url, with_mode(overrides, mode), given, yes)
         with Watch(project, screen) as watch:
             status = with_consent(
                 project.folder, lambda: runs.change(project, brief, options, checks or (), watch, retire or ())

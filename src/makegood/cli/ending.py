@@ -17,7 +17,7 @@ from makegood.core.state import State
 from makegood.core.text import one_line
 from makegood.runtime.project import Project
 from makegood.views.evidence import evidence_of
-from makegood.views.figures import cost
+from makegood.views.figures import cost, cost_by_role
 from makegood.views.status import Status, status_of, status_with_dir
 
 if TYPE_CHECKING:
@@ -76,6 +76,8 @@ def show_status(project: Project, screen: Screen, state: State, status: Status, 
     if status.spend.requests and status.state != "running" and not state.terms.settings.models.is_replay:
         screen.heading("Cost" if state.over else "Cost so far")
         screen.say(cost(status.spend, status.seconds), indent=2)
+        for line in cost_by_role(status.spend.by_role):
+            screen.say((line, "dim"), indent=4)
     show_choices(screen, status)
     for warning in status.warnings:
         screen.gap()

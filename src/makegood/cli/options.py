@@ -18,3 +18,8 @@ Overrides = Annotated[
 Answers = Annotated[Path | None, typer.Option("--answers", metavar="FILE", help="A TOML file of topic = answer.")]
 Port = Annotated[int | None, typer.Option("--port", metavar="N", min=0, max=65535, help="On 127.0.0.1.")]
 Open = Annotated[bool, typer.Option("--open/--no-open", help="Open it in your browser.")]
+Mode = Annotated[str | None, typer.Option("--mode", metavar="MODE", help="quick, standard (the default) or thorough.")]
+
+
+def with_mode(overrides: list[str] | None, mode: str | None) -> list[str]:
+    return [*(overrides or ()), *([] if mode is None else [f"run.mode={mode}"])]

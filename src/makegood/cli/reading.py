@@ -66,7 +66,7 @@ def evidence(
         if criterion is None:
             if as_json:
                 print_json(whole)
-            elif whole.criteria:
+            elif whole.criteria or whole.commit:
                 screen.say(f"On commit {whole.commit[:10]}." if whole.commit else "Nothing is built yet.")
                 show_evidence(screen, whole)
             else:

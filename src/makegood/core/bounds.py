@@ -64,9 +64,12 @@ class Bounds(Value):
     unit_attempts: Annotated[Positive, Effect("decide", "The unit is dead; its siblings go on; then replanning.")] = 3
     replans: Annotated[Count, Effect("decide", "The run waits with `replan_cap` for one decision.")] = 2
     attack_rounds: Annotated[
-        Count, Effect("decide", "The last repairs are not attacked in turn, and the evidence says so.")
-    ] = 1
-    seeded_bugs: Annotated[Count, Effect("agent", "For each criterion. Further bugs are dropped.")] = 3
+        Count | None,
+        Effect("decide", "Unset: 1, or 4 in `thorough`. The last repairs are not attacked, and the evidence says so."),
+    ] = None
+    seeded_bugs: Annotated[
+        Count | None, Effect("agent", "For each criterion. Unset: 3, or 6 in `thorough`. Further bugs are dropped.")
+    ] = None
     first_token_seconds: Annotated[
         Amount | None,
         Effect(

@@ -75,9 +75,11 @@ class Record(Value):
     output: str | None = None  # hash of a text blob
     screenshot: str | None = None  # hash of a PNG blob
     seconds: float = 0
+    inputs: tuple[str, ...] | None = None  # the project's files that it opened. None if that is not known
     leftovers: tuple[str, ...] = ()  # on the baseline: the new paths that it left, and that git does not ignore
+    # The tests that failed. For a suite, only those that the baseline does not have; for `lint`, the files at fault.
+    failing: tuple[str, ...] = ()
     # The rest is for a suite, whose `tests` are those that passed.
-    failing: tuple[str, ...] = ()  # failures that the baseline does not have. For `lint`, the files at fault
     skipped: int = 0
     notes: tuple[str, ...] = ()  # how the installed packages differ from those at home
     lost: tuple[str, ...] = ()  # passed at the baseline; now gone or skipped
@@ -135,6 +137,7 @@ class Contract(Value):
     notes: str = ""  # interface notes that are kept out of an existing project's files
     baseline: Baseline | None = None
     choices: tuple[str, ...] = ()  # what the architect decided where the charter was silent
+    one_unit: bool = False  # the architect judged that one builder can do it all, so no planner is needed
     listed: tuple[str, ...] = ()  # ids of the checks that CHECK_LIST holds
 
     @cached_property

@@ -17,6 +17,7 @@ Mechanism = Literal[
     "gave_up",
     "budget",
     "replan_cap",
+    "too_large",
     "disk_full",
     "database_unreachable",
     "no_worker",

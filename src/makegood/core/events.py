@@ -117,6 +117,12 @@ class Stopped(Event):
     stop: Stop
 
 
+class ModeChanged(Event):
+    """The operator resumed the run in another mode. One that was quick begins again, from its base."""
+
+    policy: Policy
+
+
 class JobOrdered(Event):
     job: Job
 
@@ -235,6 +241,7 @@ class Absorbed(Event):
 
 class Briefed(Event):
     system: str  # hash of a text blob
+    continues: str | None = None  # the job whose conversation comes before this one's
     snapshot: str | None = None
 
 

@@ -61,6 +61,11 @@ _TABLE = (
         driver_only=True,  # its charter settles what the sandbox must offer
     ),
     JobKind(
+        name="prepare", doing="running the standing checks", done_by="runtime.quick:prepare",
+        outcomes=("prepared",), ends="core.fold.outcomes:prepared",
+        stage="intake", due="core.decide.intake:preparing_due", phase="contract", driver_only=True,
+    ),
+    JobKind(
         name="architect", doing="writing the skeleton and the checks", done_by="agents.roles.architect:ARCHITECT",
         inputs=("commit", "commit_base", "notes"), outcomes=("contracted",),
         begins="core.fold.contract:begin", ends="core.fold.contract:end",

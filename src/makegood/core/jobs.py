@@ -80,6 +80,14 @@ class Contracted(Value):
     contract: Contract
 
 
+class Prepared(Value):
+    """What stands for the interview and the contract in quick mode."""
+
+    kind: Literal["prepared"] = "prepared"
+    charter: Charter
+    contract: Contract
+
+
 class Planned(Value):
     kind: Literal["planned"] = "planned"
     units: tuple[Unit, ...]
@@ -197,6 +205,7 @@ Outcome = Annotated[
     | Proposed
     | Chartered
     | Contracted
+    | Prepared
     | Planned
     | Reviewed
     | Built

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from makegood.core.checks import Check, Record
-from makegood.core.plan import ROOT
+from makegood.core.jobs import Job
+from makegood.core.plan import CONTRACT, ROOT
 from makegood.core.state import State
 
 README = Check(kind="readme", origin="system")
@@ -119,7 +120,8 @@ def to_list(state: State, checks: Iterable[Check]) -> tuple[Check, ...] | None:
     """Those of a contract's checks that are listed in the project. None if it has no such list."""
     if not state.policy.standalone or state.policy.project_conventions:
         return None
-    return tuple(c for c in checks if c.criterion not in state.waived and c.kind != "operator" and not c.held_out)
+    listed = tuple(c for c in checks if c.criterion not in state.waived and c.kind != "operator" and not c.held_out)
+    return listed if listed or state.memory.checks or (state.contract and state.contract.listed) else None
 
 
 def list_is_stale(state: State) -> bool:
@@ -141,21 +143,34 @@ def final_checks(state: State) -> list[Check]:
 
 
 def gate_checks(state: State, address: str) -> list[Check]:
-    """What the commit that a unit puts on trunk must pass, its own checks first."""
+    """What the commit that a unit puts on trunk must pass, its own checks first. See also `standing`."""
     own = usable(state, state.works[address].checks)
     if address == ROOT:
         checks = [*own, *final_checks(state)]
     else:
-        checks = [*usable(state, checks_of(state, owned(state, address))), *own, *stay_green(state), *suites(state)]
+        standing = [] if state.policy.selects_checks else stay_green(state)
+        checks = [*usable(state, checks_of(state, owned(state, address))), *own, *standing, *suites(state)]
         checks += linters(state, quick=True)
     replaced = restated(state, address)
     return _unique([check for check in checks if check.id not in replaced])
+
+
+def standing(state: State, job: Job) -> list[Record]:
+    """What is green and must stay so, beside a gate's or a merge's own checks. Only the job can tell which to run."""
+    if not state.policy.selects_checks or job.subject in (ROOT, CONTRACT):
+        return []
+    apart = {check.id for check in job.checks}.union(*(restated(state, address) for address in job.subjects))
+    ids = state.works[job.subject].inherited if job.role == "gate" else state.green
+    records = (record for id, record in state.green.items() if id in ids and id not in apart)
+    return [record for record in records if record.check.criterion not in state.waived and can_run(state, record.check)]
 
 
 def restated(state: State, address: str) -> set[str]:
     """Ids of earlier builders' examples that this unit gives a new result, just as it may edit their test files."""
     own = state.works[address].checks
     inputs = {(check.command, check.stdin) for check in own if check.kind == "example"}
+    if not inputs:
+        return set()
     earlier = (record.check for record in state.green.values() if record.check.origin == "builder")
     return {c.id for c in earlier if c.kind == "example" and (c.command, c.stdin) in inputs and c not in own}
 
@@ -163,9 +178,12 @@ def restated(state: State, address: str) -> set[str]:
 def branch_checks(state: State, address: str) -> list[Check]:
     """What a unit must pass before it is merged, on its own base, which lacks whatever has merged since."""
     work = state.works[address]
-    since = state.green.keys() - work.inherited
     own = {*work.checks, *(() if address == ROOT else checks_of(state, owned(state, address)))}
-    return [check for check in gate_checks(state, address) if check.id not in since or check in own]
+    return [
+        check
+        for check in gate_checks(state, address)
+        if check.id not in state.green or check.id in work.inherited or check in own
+    ]
 
 
 def merge_checks(state: State, batch: Sequence[str]) -> tuple[list[Check], list[Check]]:
@@ -173,7 +191,8 @@ def merge_checks(state: State, batch: Sequence[str]) -> tuple[list[Check], list[
     required = {check.id: check for address in batch for check in gate_checks(state, address)}
     claimed = {criterion for address in batch if address != ROOT for criterion in state.plan.units[address].criteria}
     last = [c for c in claimed if all(state.works[leaf].settled or leaf in batch for leaf in _claimants(state, c))]
-    return [*required.values()], [check for check in usable(state, checks_of(state, last)) if check.id not in required]
+    due = (check for check in usable(state, checks_of(state, last)) if check.id not in state.green)
+    return [*required.values()], [check for check in due if check.id not in required]
 
 
 def is_green(state: State, criterion: str, records: Mapping[str, Record]) -> bool:
@@ -182,12 +201,14 @@ def is_green(state: State, criterion: str, records: Mapping[str, Record]) -> boo
 
 
 def is_met(state: State, criterion: str) -> bool | None:
-    """True only with passing records on the final commit and the judge's approval. None while it is not known."""
+    """True only with passing records on the final commit, and the approval of any judge. None while not known."""
     if criterion in state.waived or any(dispute.criterion == criterion for dispute in state.open_disputes):
         return None
     seen = {**state.red, **state.final}
     if any(not seen[check.id].passed for check in checks_of(state, [criterion]) if check.id in seen):
         return False
+    if not state.policy.agrees:
+        return is_green(state, criterion, state.final) or None
     if not (state.report and state.report.commit == state.trunk and is_green(state, criterion, state.final)):
         return None
     return any(verdict.met for verdict in state.report.verdicts if verdict.criterion == criterion)

@@ -6,6 +6,7 @@ from pydantic import Field, create_model
 
 from makegood.core.bounds import Bounds, Positive
 from makegood.core.job_kinds import AGENT_ROLES, JOB_KINDS, MODEL_ROLES
+from makegood.core.policy import Mode
 from makegood.core.value import Value
 
 Usd = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -143,7 +144,14 @@ class DatabaseSettings(Value):
     )
 
 
+class RunSettings(Value):
+    mode: Mode = Field(
+        default="standard", description="`quick`, `standard` or `thorough`: see [modes](modes.md). `--mode` sets it."
+    )
+
+
 class Settings(Value):
+    run: RunSettings = Field(default_factory=RunSettings)
     models: ModelSettings = Field(default_factory=ModelSettings)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     project: ProjectSettings = Field(default_factory=ProjectSettings)

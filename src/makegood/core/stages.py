@@ -2,7 +2,7 @@
 
 A run only ever moves along a row of this table; the fold refuses any other move. Waiting is
 not a stage: a run waits *at* a stage, with a stop, and goes on from there. Nothing leads to a
-failed state, and only the evaluator's row leads to `completed`.
+failed state, and only one row leads to `completed`.
 """
 
 from typing import Literal, NamedTuple, get_args
@@ -23,6 +23,7 @@ class Move(NamedTuple):
 
 MOVES: dict[tuple[Stage, Stage], Move] = {
     ("intake", "contract"): Move("operator", "charter approved"),
+    ("intake", "planning"): Move("system", "quick mode"),
     ("contract", "planning"): Move("system", "checks seen to fail, and reviewed"),
     ("planning", "plan_review"): Move("system", "every criterion covered"),
     ("plan_review", "planning"): Move("plan_reviewer", "blocking findings"),
@@ -32,6 +33,8 @@ MOVES: dict[tuple[Stage, Stage], Move] = {
     ("executing", "integrating"): Move("system", "every leaf merged"),
     ("executing", "planning"): Move("system", "nothing can move"),
     ("planning", "executing"): Move("system", "remainder replanned"),
+    ("executing", "intake"): Move("operator", "quick mode left"),
+    ("integrating", "intake"): Move("operator", "quick mode left"),
     ("integrating", "evaluating"): Move("system", "all green on a clean checkout"),
     ("integrating", "planning"): Move("system", "still red"),
     ("evaluating", "integrating"): Move("operator", "criterion amended"),

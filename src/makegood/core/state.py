@@ -59,6 +59,7 @@ class Work:
     checks: tuple[Check, ...] = ()  # its own tests
     notes: tuple[str, ...] = ()  # for the next builder
     records: tuple[Record, ...] = ()  # from its last gate
+    shared: tuple[Record, ...] = ()  # from that gate too: the checks of criteria that it shares, which may be red
     review: Reviewed | None = None
     refused_for: tuple[str, ...] = ()  # the findings of every reviewer who sent it back
     choices: tuple[str, ...] = ()
@@ -93,6 +94,7 @@ class Drafting:
     dispute: Dispute | None = None
     draft: Contract | None = None
     base: str | None = None
+    refused: Contract | None = None  # the last draft that was sent back
     reviews: int = 0
     findings: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()  # by the reviewer who approved it
@@ -228,6 +230,7 @@ class State:
     works: dict[str, Work] = field(default_factory=lambda: {ROOT: Work()})
 
     green: dict[str, Record] = field(default_factory=dict)  # by check id: what passes on trunk
+    green_at: dict[str, str] = field(default_factory=dict)  # by check id: the last commit of trunk that it ran for
     red: dict[str, Record] = field(default_factory=dict)  # by check id: fell due on trunk, and failed
     tests: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by check id: the tests that it must show
     final: dict[str, Record] = field(default_factory=dict)  # by check id: from a clean checkout of trunk
@@ -244,6 +247,14 @@ class State:
     @property
     def bounds(self) -> Bounds:
         return self.terms.settings.bounds
+
+    @property
+    def attack_rounds(self) -> int:
+        return self.policy.attack_rounds if self.bounds.attack_rounds is None else self.bounds.attack_rounds
+
+    @property
+    def seeded_bugs(self) -> int:
+        return self.policy.seeded_bugs if self.bounds.seeded_bugs is None else self.bounds.seeded_bugs
 
     @property
     def setup(self) -> Setup:

@@ -80,6 +80,7 @@ class TestRunner(ABC):
     # The next two are regular expressions that are searched for in a path.
     configuration: ClassVar[str] = ""  # its settings files, which `guard` restores whatever a builder changed
     reviewed_files: ClassVar[str] = ""  # files whose changes are shown to the reviewer, as changes to tests are
+    runs_files_together: ClassVar[bool] = False  # for a check whose path is a folder, it runs just its `only` files
     tests_among_code: ClassVar[bool] = False  # tests lie in source files, so any change may remove one
     runs_scripts: ClassVar[bool] = False  # changes to the files that its command names are shown to the reviewer too
 

@@ -53,6 +53,7 @@ class CheckResult:
     failing: tuple[str, ...] = ()
     lost: tuple[str, ...] = ()
     skipped: int = 0
+    inputs: tuple[str, ...] | None = None
     leftovers: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 

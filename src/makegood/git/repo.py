@@ -102,6 +102,17 @@ class Repo:
         done = git(self.path, "grep", "-lzFwI", "-f", "-", *self._here(commit), stdin=patterns, ok=(0, 1))
         return [os.fsdecode(name).partition(":")[2] for name in done.stdout.split(b"\0")[:-1]]
 
+    def search(self, commit: str, pattern: str, path: str, context: int) -> list[str]:
+        """Each file's name, then its matching lines with their numbers. Raises GitError for a bad pattern or path."""
+        options = ("-nIE", "--heading", "--max-count=200", f"--context={context}", "-e", pattern)
+        done = git(self.path, "grep", *options, *self._here(commit), "--", *[path] * (path != "."), ok=(0, 1))
+        return [line.removeprefix(f"{commit}:") for line in done.stdout.decode(errors="replace").splitlines()]
+
+    def history(self, old: str, new: str) -> list[str]:
+        """The commits after `old`, up to `new`, oldest first."""
+        self._here(old, new)
+        return git(self.path, "rev-list", "--first-parent", "--reverse", f"{old}..{new}", "--").stdout.decode().split()
+
     def subjects(self, commit: str, most: int) -> list[str]:
         """The first lines of the newest commits' messages, merges aside."""
         done = git(self.path, "log", "--no-merges", f"-{most}", "--format=%s", *self._here(commit), "--")

@@ -55,12 +55,13 @@ class PrefixCache:
         self._previous: OrderedDict[str, tuple[int, tuple[Message, ...]]] = OrderedDict()
 
     def repeated_tokens(self, request: Request) -> int:
+        conversation = request.job.rpartition("/")[0]  # a later job may continue it
         preamble = hash((request.system, repr(request.tools)))
         with self._lock:
             known = preamble in self._preambles
             self._preambles.add(preamble)
-            earlier_preamble, earlier = self._previous.pop(request.job, (None, ()))
-            self._previous[request.job] = (preamble, request.messages)
+            earlier_preamble, earlier = self._previous.pop(conversation, (None, ()))
+            self._previous[conversation] = (preamble, request.messages)
             if len(self._previous) > REMEMBERED_JOBS:
                 self._previous.popitem(last=False)
         tokens = preamble_tokens(request) if known else 0

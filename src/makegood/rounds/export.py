@@ -26,7 +26,7 @@ from makegood.store.journal import Journal
 from makegood.store.transcript import Transcript
 
 # Stops that follow from the ledger alone. Any other came from outside, and a replay skips it.
-_DECIDED = ("needs_answer", "needs_approval", "replan_cap", "sandbox_lacks", "no_usable_reply", "gave_up")
+_DECIDED = ("too_large", "needs_answer", "needs_approval", "replan_cap", "sandbox_lacks", "no_usable_reply", "gave_up")
 # Bounds on tokens, money and time, which a replay does not spend. They are left out of a recording.
 _LIFTED = {"tokens", "usd", "run_minutes", "job_seconds", "first_token_seconds", "outage_seconds"}
 
@@ -74,7 +74,7 @@ def record(project: Project, journal: Journal, note: str) -> rec.Recording:
         note=note,
         makegood=state.makegood,
         spend=state.spend,
-        policy=state.policy,
+        policy=fold(entries[:1]).policy,
         went_in_circles=any(fault.mechanism == "repeat" for fault in state.faults),
         checks=tuple(mask(check.command or "") for check in state.operator_checks),
         files=tuple(
@@ -143,6 +143,7 @@ class _Sessions:
         session = rec.Session(
             kind="session",
             browser="browser" in state.equipment.offers,
+            mode=terms.settings.run.mode,
             compact=stretch.compact,
             bounds=type(bounds).model_validate(bounds.model_dump(exclude=_LIFTED)),
             answers={topic: self._mask(text) for topic, text in terms.answers.items()},

@@ -14,7 +14,7 @@ from makegood.core.bounds import Bounds
 from makegood.core.errors import Mechanism, UsageError
 from makegood.core.jobs import Checked, Reviewed, Tried, Unfinished
 from makegood.core.messages import Spend
-from makegood.core.policy import NEW_PROJECT, Policy
+from makegood.core.policy import NEW_PROJECT, Mode, Policy
 from makegood.core.stages import Stage
 from makegood.core.state import State
 from makegood.core.value import Value
@@ -67,6 +67,7 @@ class Session(Value):
     kind: Literal["session"]
     browser: bool
     needs: tuple[str, ...] = ()  # what its checks used
+    mode: Mode = "standard"
     compact: bool = False  # its jobs began in the compact dialect
     # Of the settings, only bounds are kept: a file from elsewhere must not choose a model, a server or a sandbox.
     bounds: Bounds = Field(default_factory=Bounds)

@@ -92,6 +92,7 @@ def _settings(head: Head, session: Session) -> list[str]:
     return [
         *(f"bounds.{name}={value}" for name, value in bounds.items()),
         *(f"models.{name}={value}" for name, value in (models | {"default": RECORDING}).items()),
+        f"run.mode={session.mode}",
         f"models.dialect={'compact' if session.compact else 'auto'}",
         f"sandbox.browser={'auto' if session.browser else 'off'}",
     ]

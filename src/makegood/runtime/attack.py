@@ -1,6 +1,7 @@
 """The system's own jobs in an attack: trying the checks on a seeded bug, and freezing new checks."""
 
 from makegood.agents.context import RunServices
+from makegood.checks.inputs import Change
 from makegood.checks.seeding import NoSuchPassage, run_on_bug, with_bug
 from makegood.checks.standalone import committed
 from makegood.core import oracle
@@ -22,15 +23,16 @@ def trial(services: RunServices, state: State, job: Job) -> Tried:
         return Tried(result="breaks_build", reason=str(error))
     unproved = {check.id for check in job.checks if check.criterion == bug.criterion} & state.unproved
     failures: list[Record] = []
-    for record in run_on_bug(services.checker, commit, state.contract, (state.final[c.id] for c in job.checks)):
+    records = filter(Change(services.repo, job.base, commit).affects, (state.final[c.id] for c in job.checks))
+    for record in run_on_bug(services.checker, commit, state.contract, records):
         unproved.discard(record.check.id)
         if not record.passed and (record.check.kind == "start" or record.failed_at == "load"):
             return Tried(result="breaks_build", reason=record.for_builders.reason)
         failures += [record] * (not record.passed)
         if failures and not unproved:
-            proved = tuple(each.check.id for each in failures if each.failed_at == "test")
-            return Tried(result="caught", reason=failures[0].failure, proved=proved)
-    return Tried(result="survived")
+            break
+    proved = tuple(each.check.id for each in failures if each.failed_at == "test")
+    return Tried(result="caught", reason=failures[0].failure, proved=proved) if failures else Tried(result="survived")
 
 
 def freeze(services: RunServices, state: State, job: Job) -> Frozen:

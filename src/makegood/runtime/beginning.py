@@ -27,13 +27,16 @@ NOTHING_TO_CHANGE = 'makegood has completed no run in {}. `makegood build "…"`
 
 def begin(project: Project, repo: Repo, started: ev.Started, earlier: Sequence[State], *, follows: bool) -> ev.Started:
     """Adds the base and what is inherited to `started`. A run that `follows` needs the last run's work in HEAD."""
-    clone = OperatorRepo.at(project.folder)
+    clone, mode = OperatorRepo.at(project.folder), started.terms.settings.run.mode
     completed = [run for run in earlier if run.stage == "completed"]
     if follows and not (completed and clone):
         raise UsageError(NOTHING_TO_CHANGE.format(project.folder))
     if not clone:
         return started.model_copy(
-            update={"base": _first_commit(project, repo, started.checks), "policy": started.policy or policy_for(None)}
+            update={
+                "base": _first_commit(project, repo, started.checks),
+                "policy": started.policy or policy_for(None, None, mode),
+            }
         )
     base, base_project = import_head(clone, repo)
     delivered = last_delivered(earlier, clone, repo)
@@ -50,7 +53,7 @@ def begin(project: Project, repo: Repo, started: ev.Started, earlier: Sequence[S
     found = {
         "base": base,
         "base_project": base_project,
-        "policy": policy_for(base_project, delivered.policy if delivered else None),
+        "policy": policy_for(base_project, delivered.policy if delivered else None, mode),
         "memory": memory,
         "retired": tuple(_binding(memory, name) for name in started.retired),
         "checks": _continuing(started.checks, memory, repo.files(base).keys()),

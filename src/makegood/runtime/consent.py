@@ -21,7 +21,7 @@ from makegood.sandbox.backends import is_automatic
 SETTINGS_FILE = "makegood.toml"
 # A setting that is not named here or below needs consent, so a newly added one is safe by default.
 _HARMLESS = re.compile(
-    r"models\.(output_tokens|dialect)|sandbox\.browser|database\.own_jobs|bounds\.\w+"
+    r"run\.mode|models\.(output_tokens|dialect)|sandbox\.browser|database\.own_jobs|bounds\.\w+"
     r"|project\.(setup|services|test|slow_seconds|env\..+)"  # these act only inside the sandbox
 )
 _CAPS = re.compile(r"bounds\.(usd|tokens|change_mb|change_files)|sandbox\.(memory_mb|disk_mb|cache_mb|processes)")

@@ -1,7 +1,7 @@
 """The system's own jobs, which produce all the evidence. They know commits, and nothing of who made them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from makegood.agents.context import RunServices
 from makegood.checks.change import change_faults
@@ -12,6 +12,7 @@ from makegood.core.plan import CONTRACT, ROOT
 from makegood.core.state import State
 from makegood.ecosystems.files import Files
 from makegood.runtime.regressions import run_suite
+from makegood.runtime.selecting import lost_tests, passed_at_gates, run_affected, try_shared, with_its_cause
 
 _CONFLICT = re.compile(r"^\+(<{7,} trunk|>{7,} yours)", re.MULTILINE)
 
@@ -23,12 +24,16 @@ def gate(services: RunServices, state: State, job: Job) -> Checked:
         return Checked(commit=job.commit, faults=tuple(refused))
     changed = services.repo.changed(job.base, job.commit)
     faults = list(_faults(services, state, job, changed))
-    records = _run(services, state, job, job.checks, job.commit)
+    records = _run(services, state, job, job.checks, job.commit) + run_affected(services, state, job, job.commit)
+    shared: tuple[Record, ...] = ()
+    if changed and state.policy.selects_checks and all(record.passed for record in records):
+        shared = try_shared(services, state, job)
+        faults += lost_tests(services, state, job, shared)
     if not changed and job.subject != ROOT:
         claimed = _run(services, state, job, job.tried, job.commit)
         if not claimed or not all(record.passed for record in claimed):
             faults.append("Nothing was changed. Files that git ignores do not count.")
-    return Checked(commit=job.commit, records=records, faults=tuple(faults))
+    return Checked(commit=job.commit, records=records, tried=shared, faults=tuple(faults))
 
 
 def _faults(services: RunServices, state: State, job: Job, changed: list[str]) -> Iterator[str]:
@@ -70,7 +75,7 @@ def _merge(services: RunServices, state: State, job: Job) -> Checked:
         commit = locked
     drafting = state.drafting
     contract = drafting.draft if job.subject == CONTRACT and drafting else None
-    records = _run(services, state, job, job.checks, commit, contract)
+    records = _run(services, state, job, job.checks, commit, contract) + run_affected(services, state, job, commit)
     tried = _run(services, state, job, job.tried, commit, contract) if all(record.passed for record in records) else ()
     return Checked(commit=commit, parent=job.base, records=records, tried=tried, stack=tuple(stack))
 
@@ -100,20 +105,22 @@ def _message(state: State, queued: Queued) -> str:
 def prove(services: RunServices, state: State, job: Job) -> Checked:
     """Runs newly runnable checks on the skeleton, where they must be seen to fail like the rest."""
     contract = _contract(state)
-    records = tuple(services.checker.run(check, contract.skeleton, contract, retry=False) for check in job.checks)
+    checker = services.checker
+    records = checker.each(lambda check: checker.run(check, contract.skeleton, contract, retry=False), job.checks)
     return Checked(commit=contract.skeleton, records=records)
 
 
 def verify(services: RunServices, state: State, job: Job) -> Checked:
     assert job.base
-    return Checked(commit=job.base, records=_run(services, state, job, job.checks, job.base, fresh=True))
+    records = _run(services, state, job, job.checks, job.base, fresh=True)
+    return Checked(commit=job.base, records=tuple(with_its_cause(services, state, record) for record in records))
 
 
 def _run(
     services: RunServices,
     state: State,
     job: Job,
-    checks: Iterable[Check],
+    checks: Sequence[Check],
     commit: str,
     amended: Contract | None = None,
     *,
@@ -125,12 +132,15 @@ def _run(
             proof.check.id: proof.tests for proof in amended.proofs if proof.check.criterion == dispute.criterion
         }
     contract = amended or _contract(state)
-    return tuple(
-        run_suite(services, state, job, check, commit, contract)
-        if check.kind == "suite" and not fresh
-        else services.checker.run(check, commit, contract, expected=tests.get(check.id, ()), fresh=fresh)
-        for check in checks
-    )
+    at_gates = passed_at_gates(services, state, job, commit)
+
+    def run(check: Check) -> Record:
+        if check.kind == "suite" and not fresh:
+            return run_suite(services, state, job, check, commit, contract)
+        expected = tests.get(check.id, ())
+        return at_gates.get(check.id) or services.checker.run(check, commit, contract, expected=expected, fresh=fresh)
+
+    return services.checker.each(run, checks)
 
 
 def _contract(state: State) -> Contract:

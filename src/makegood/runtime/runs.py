@@ -11,7 +11,7 @@ from makegood.agents.outside import check_agents
 from makegood.core import events as ev
 from makegood.core.errors import UsageError
 from makegood.core.policy import Policy
-from makegood.core.settings import Settings
+from makegood.core.settings import RunSettings, Settings
 from makegood.ecosystems.registry import install_command
 from makegood.git.disk import remove
 from makegood.git.existing import OperatorRepo
@@ -72,7 +72,7 @@ def _start(
     observer: Observer | None,
     retire: tuple[str, ...] | None,
 ) -> Status:
-    """`retire` is None for `build`. A change keeps the last run's settings, but not its answers or its `--yes`."""
+    """`retire` is None for `build`. A change keeps the last run's settings, but not its answers, mode or `--yes`."""
     project.require_own()
     last = None
     if retire is not None:
@@ -80,7 +80,7 @@ def _start(
         with project.journal() as journal:
             kept = journal.state.terms
         # A replay's settings were the recording's, and name no model.
-        last = None if kept.settings.models.is_replay else kept.model_copy(update={"answers": {}, "yes": False})
+        last = None if kept.settings.models.is_replay else _handed_on(kept)
     brief, terms = clean_brief(brief), terms_for(project, options, last)
     checks = operator_checks(project.folder, commands)
     require_git()
@@ -109,6 +109,11 @@ def _start(
         remove(project.relay_path)  # job names repeat in each run, and must not get the last run's replies
         run = ledger.start(started)
         return _drive(project, Journal(ledger, run), options, observer)
+
+
+def _handed_on(terms: ev.Terms) -> ev.Terms:
+    filed = {name: value for name, value in terms.settings_file.items() if name != "run.mode"}
+    return ev.Terms(settings=terms.settings.model_copy(update={"run": RunSettings()}), settings_file=filed)
 
 
 def resume(project: Project, options: Options, observer: Observer | None = None) -> Status:

@@ -34,6 +34,7 @@ class Transcript:
         self.job = job
         self.system = ""
         self.messages: list[Message] = []
+        self._earlier: list[Message] = []  # the conversation of the job that this one continues
         self.snapshots: list[str | None] = []  # the work tree after each message
         self.snapshot: str | None = None
         self.turns = 0
@@ -44,14 +45,29 @@ class Transcript:
             match entry.event:
                 case ev.Briefed() as briefed:
                     self.system, self.snapshot = ledger.text(briefed.system), briefed.snapshot
+                    self._earlier = Transcript(journal, briefed.continues).closed() if briefed.continues else []
                 case ev.Said() as said:
                     self._take(_with_status(_messages().validate_json(ledger.blob(said.message))), said)
                 case ev.Condensed() as condensed:
                     self.condensed = condensed
 
-    def open(self, system: str, opening: Message, snapshot: str | None) -> None:
-        self.snapshot = snapshot
-        self.add(opening, before=[ev.Briefed(system=self._journal.ledger.keep(system.encode()), snapshot=snapshot)])
+    @property
+    def history(self) -> list[Message]:
+        """What the model is sent."""
+        return [*self._earlier, *self.messages]
+
+    def closed(self) -> list[Message]:
+        """The history of a job that has ended, with a result for the call that ended it and for any after that."""
+        calls = self.unanswered()
+        texts = ["Taken.", *["Not run, since the job had ended."] * len(calls)]
+        return [*self.history, *(Result(call=c.id, name=c.name, text=t) for c, t in zip(calls, texts, strict=False))]
+
+    def open(self, system: str, opening: Message, snapshot: str | None, continues: "Transcript | None" = None) -> None:
+        self.snapshot, self._earlier = snapshot, continues.closed() if continues else []
+        kept = self._journal.ledger.keep(system.encode())
+        self.add(
+            opening, before=[ev.Briefed(system=kept, snapshot=snapshot, continues=continues.job if continues else None)]
+        )
         self.system = system
 
     def add(

@@ -48,6 +48,8 @@ def _choices(state: State, stop: Stop | None) -> dict[str, str]:
         }
     if not stop:
         return choices
+    if stop.mechanism == "too_large":
+        return {"begin again in standard mode": stop.next, "give up": "makegood cancel"}
     if choices and stop.for_operator:
         return choices | {"go on afterwards": RESUME}
     if stop.next.endswith("makegood cancel"):

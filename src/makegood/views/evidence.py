@@ -14,6 +14,11 @@ from makegood.views import attack
 from makegood.views.attack import BugView
 from makegood.views.protection import Protection, protection_of
 
+_QUICK = (
+    "That it does what you asked. In quick mode one reviewer reads the change, and any test of it is its builder's "
+    "own. No criteria were agreed, no check was seen to fail first, and no tester or judge tried it."
+)
+
 
 class RecordView(Value):
     commit: str
@@ -141,6 +146,8 @@ def not_verified(state: State) -> tuple[str, ...]:
         *(state.charter.not_verified if state.charter else ()),
         *(state.report.not_verified if state.report else ()),
     ]
+    if not state.policy.agrees:
+        items.append(_QUICK)
     if (start := oracle.start_check(state)) and not oracle.can_run(state, start):
         items.append(f"That `{start.command}` comes up: this sandbox cannot run a server.")
     if state.policy.runs_readme and {r.check for r in state.final.values() if r.check.kind == "readme"} == {

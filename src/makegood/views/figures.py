@@ -1,6 +1,7 @@
 """Formats costs, counts and times for people to read."""
 
 import time
+from collections.abc import Mapping
 
 from makegood.core.messages import Spend
 from makegood.core.text import count
@@ -33,3 +34,12 @@ def cost(spend: Spend, seconds: float) -> str:
     tokens = f"{fresh:,} fresh, {spend.cached_tokens:,} cached and {spend.output_tokens:,} output tokens"
     estimated = " (estimated: not every reply came with a count)" if spend.estimated else ""
     return f"{count(spend.requests, 'request')} in {duration(seconds)}; {money}\n{tokens}{estimated}"
+
+
+def cost_by_role(by_role: Mapping[str, Spend]) -> list[str]:
+    width = max(map(len, by_role), default=0)
+    return [
+        f"{role:<{width}}  {count(spend.requests, 'request'):>12}  {short(spend.tokens):>6} tokens"
+        + ("" if spend.usd is None else f"  {dollars(spend.usd)}")
+        for role, spend in by_role.items()
+    ]

@@ -84,6 +84,8 @@ def _tell(event: ev.Event, job: str, state: State) -> _Told:
             return _Told(f"Started: {one_line(event.brief, 1000)}")
         case ev.Resumed():
             return _Told(f"Resumed at {state.stage}")
+        case ev.ModeChanged():
+            return _Told(f"The mode is now {event.policy.mode}", "milestone")
         case ev.Equipped():
             mounts = f"; it mounts {', '.join(event.mounts)}" if event.mounts else ""
             return _Told(f"Sandbox: {event.sandbox}, with {', '.join(event.offers)}{mounts}")
@@ -186,6 +188,8 @@ def _outcome(outcome: jobs.Outcome) -> _Told:
             return _Told(f"wrote a charter with {count(len(charter.criteria), 'criterion', 'criteria')}")
         case jobs.Contracted():
             return _Told(f"wrote {count(len(outcome.contract.checks), 'check')}")
+        case jobs.Prepared():
+            return _Told(f"ran {count(len(outcome.contract.proofs), 'standing check')}")
         case jobs.Planned():
             return _Told(f"planned {', '.join(unit.id for unit in outcome.units) or 'no split'}", "step")
         case jobs.Reviewed(approve=True):

@@ -2,8 +2,11 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from makegood.core.messages import Spend
 from makegood.core.plan import depth_of
+from makegood.core.policy import Mode
 from makegood.core.stages import Stage, Stop
 from makegood.core.state import State, Step
 from makegood.core.value import Value
@@ -51,13 +54,17 @@ class OpenQuestion(Value):
     purpose: Literal["ask", "dispute", "verdict"]
 
 
+class SpendByRole(Spend):
+    by_role: dict[str, Spend] = Field(default_factory=dict)
+
+
 class Status(Value):
     stage: Stage
     state: Literal["running", "waiting", "completed", "cancelled"]
     commit: str | None
     stop: Stop | None
     units: tuple[UnitStatus, ...]
-    spend: Spend
+    spend: SpendByRole
     title: str | None
     questions: tuple[OpenQuestion, ...]
     awaiting: Literal["charter", "plan"] | None
@@ -73,6 +80,7 @@ class Status(Value):
     pull_request: str | None = None  # that branch's description, relative to the project's folder
     warnings: tuple[str, ...] = ()  # what the operator should know before using the work
     mounts: tuple[str, ...] = ()  # the host's folders that the sandbox shows, read-only
+    mode: Mode = "standard"
 
 
 def status_of(state: State, *, driven: bool) -> Status:
@@ -84,7 +92,8 @@ def status_of(state: State, *, driven: bool) -> Status:
         commit=state.trunk if state.contract else None,
         stop=stop,
         units=tuple(_unit(state, address) for address in state.plan.units),
-        spend=state.spend,
+        spend=SpendByRole(**state.spend.model_dump(), by_role=state.spend_by_role),
+        mode=state.policy.mode,
         title=state.charter.title if state.charter else None,
         questions=questions_of(state),
         awaiting=awaiting,

@@ -41,7 +41,7 @@ def seed(context: JobContext, task: Task) -> Move:
     bugs = [
         {"criterion": ids[place % len(ids)], "text": text, "path": task.file, "old": source, "new": new}
         for place, (text, new) in enumerate(mutants(source) if ids else ())
-        if place < len(ids) * context.bounds.seeded_bugs
+        if place < len(ids) * context.state.seeded_bugs
     ]
     return [call("submit_bugs", bugs=bugs, by_rule=True)]
 

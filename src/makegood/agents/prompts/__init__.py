@@ -8,30 +8,34 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from makegood.agents.compact.withheld import withheld
 from makegood.agents.context import JobContext
-from makegood.agents.excerpts import conventions
+from makegood.agents.continuing import conversation_to_continue
+from makegood.agents.excerpts import conventions, diff
 from makegood.agents.role import Role
 from makegood.core.messages import Prompt
 from makegood.core.plan import CONTRACT
 from makegood.ecosystems import registry
+from makegood.store.transcript import Transcript
 
 
-def render(role: Role, context: JobContext) -> tuple[str, Prompt]:
-    """The system prompt, which a role's jobs share so that caches hit, and this job's opening."""
-    variables: dict[str, Any] = {
-        "state": context.state,
-        "job": context.job,
-        "bounds": context.bounds,
-        "conventions": conventions(context),
-    }
-    variables |= role.variables(context)
+def render(role: Role, context: JobContext, *, may_continue: bool) -> tuple[str, Prompt, Transcript | None]:
+    """The system prompt, which a role's jobs share so that caches hit; this job's opening; and what it continues."""
+    state = context.state if context.job.subject == CONTRACT else withheld(context.state)
+    variables: dict[str, Any] = {"state": state, "job": context.job, "bounds": context.bounds}
+    variables |= {"conventions": conventions(context), **role.variables(context)}
     template = _environment().get_template(f"{role.prompt}.md")
-    state = context.state
-    if context.job.subject != CONTRACT:
-        variables["state"] = withheld(state)
-    system, opening = (
-        "".join(template.blocks[block](template.new_context(variables))) for block in ("system", "opening")
-    )
-    return system.strip(), Prompt(text=opening.strip(), images=variables.get("images", ()))
+
+    def block(name: str, **more: Any) -> str:
+        return "".join(template.blocks[name](template.new_context(variables | more))).strip()
+
+    system = block("system")
+    if may_continue and (earlier := conversation_to_continue(context, role, system)):
+        assert earlier.snapshot
+        return (
+            system,
+            Prompt(text=block("again", since=diff(context, earlier.snapshot, context.tree.snapshot()))),
+            earlier,
+        )
+    return system, Prompt(text=block("opening"), images=variables.get("images", ())), None
 
 
 def fragment(name: str, **variables: Any) -> str:

@@ -1,13 +1,12 @@
 """Rules for an architect in an existing project, which it may only add to."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from makegood.agents import excerpts
 from makegood.agents.context import JobContext
+from makegood.checks.earlier import with_earlier_checks
 from makegood.core import oracle
 from makegood.core.checks import Check, Contract, is_under
-from makegood.core.errors import WorkLost
 from makegood.core.text import clip
 from makegood.ecosystems import registry
 from makegood.ecosystems.registry import serves_tests
@@ -76,8 +75,7 @@ def lint_faults(context: JobContext, draft: Contract, tool: str) -> Iterator[str
 
 
 def contract(context: JobContext, snapshot: str, checks: tuple[Check, ...], start: str | None, notes: str) -> Contract:
-    state, repo, memory = context.state, context.services.repo, context.state.memory
-    assert state.survey
+    state, repo = context.state, context.services.repo
     before, new = repo.files(state.base), added(context, snapshot)
     changed = [path for path in repo.changed(state.base, snapshot) if path in before]
     undone = [
@@ -89,28 +87,13 @@ def contract(context: JobContext, snapshot: str, checks: tuple[Check, ...], star
         if excerpts.NOTES in repo.changed(state.base, snapshot):
             notes = notes or (repo.read(snapshot, excerpts.NOTES) or b"").decode(errors="replace")
         undone += [path for path in new if path in (excerpts.NOTES, "README.md")]
-    content = repo.overlay(snapshot, state.base, undone)
-
-    kept = tuple(check for check in memory.checks if check.criterion not in state.waived)
-    retired = set(excerpts.paths_of(memory.checks)) - set(excerpts.paths_of(kept))
-    content = repo.with_files(content, dict.fromkeys(retired & before.keys()))
-    if memory.commit:  # restore the deleted files of earlier checks, so that those checks still apply
-        gone = [path for path in excerpts.paths_of(kept) if not any(is_under(file, (path,)) for file in before)]
-        with suppress(WorkLost):  # the check then fails, and its missing file is reported
-            content = repo.overlay(content, memory.commit, gone) if gone else content
-    return Contract(
-        commit=content,
-        skeleton=content,
-        checks=(*(_without(check, retired) for check in kept), *checks, *state.operator_checks),
-        start=start or memory.start,
-        web=memory.web and start in (None, memory.start),
+    draft = with_earlier_checks(repo, state, repo.overlay(snapshot, state.base, undone))
+    return draft.but(
+        checks=(*draft.checks, *checks, *state.operator_checks),
+        start=start or draft.start,
+        web=draft.web and start in (None, draft.start),
         notes=notes.strip(),
-        baseline=state.survey.baseline,
     )
-
-
-def _without(check: Check, paths: set[str]) -> Check:
-    return check.but(frozen=[path for path in check.frozen if path not in paths])
 
 
 def _may_edit(path: str) -> bool:

@@ -11,11 +11,12 @@ from makegood.agents import excerpts
 from makegood.agents.check_specs import BY_COMMAND, DEFAULT_FROZEN, CheckSpec
 from makegood.agents.choices import CHOICES, choices_in
 from makegood.agents.context import JobContext
-from makegood.agents.role import Arguments, Refusal, Role, Tool
+from makegood.agents.role import Arguments, Refusal, Role, Tool, earlier_calls
 from makegood.agents.roles import additions
 from makegood.agents.tools.files import EDIT_FILE, READ_FILE, WRITE_FILE
 from makegood.agents.tools.packages import ADD_PACKAGES
 from makegood.agents.tools.running import SHELL
+from makegood.agents.tools.searching import SEARCH
 from makegood.agents.tools.talking import GIVE_UP
 from makegood.checks import is_web
 from makegood.checks.change import change_faults
@@ -38,10 +39,13 @@ class _Check(CheckSpec):
 
 
 class _Contract(Arguments):
-    checks: list[_Check]
+    checks: list[_Check] = Field(default=[], description="On a later call, only those of the criteria that change.")
     start: str | None = Field(default=None, description="The command that starts the software; a server reads $PORT.")
     notes: str = Field(default="", description="Only in a project that exists already: the notes for builders.")
     choices: list[str] = Field(default=[], description=CHOICES)
+    one_unit: bool = Field(
+        default=False, description="True if one builder can write it all well: about 400 lines at most, tests aside."
+    )
 
 
 def disputed(context: JobContext) -> str | None:
@@ -49,7 +53,25 @@ def disputed(context: JobContext) -> str | None:
     return drafting.dispute.criterion if drafting and drafting.dispute else None
 
 
+def _with_earlier(context: JobContext, arguments: _Contract) -> _Contract:
+    """What a call leaves out stays as it was in the job's earlier calls, or in the draft that was sent back."""
+    drafting, patches = context.state.drafting, [*earlier_calls(context, _SUBMIT), arguments]
+    if not context.state.policy.saves_turns:
+        return arguments
+    whole, ids = _Contract(), {criterion.id for criterion in context.charter.criteria}
+    if drafting and (draft := drafting.draft):
+        own = [check.model_dump() for check in draft.checks if check.origin == "architect"]
+        whole = _Contract.model_validate(draft.model_dump() | {"checks": own})
+    for patch in patches:
+        named = {spec.criterion for spec in patch.checks}
+        kept = [spec for spec in whole.checks if spec.criterion in ids - named]
+        given = {name: getattr(patch, name) for name in patch.model_fields_set}
+        whole = whole.model_copy(update=given | {"checks": [*kept, *patch.checks]})
+    return whole
+
+
 def _submit(context: JobContext, arguments: _Contract) -> Contracted:
+    arguments = _with_earlier(context, arguments)
     snapshot, amending = context.tree.snapshot(), disputed(context)
     inherited = context.state.inherited - {amending}  # their checks stand, whatever is submitted
     specs = [s for s in arguments.checks if (s.criterion == amending if amending else s.criterion not in inherited)]
@@ -71,7 +93,8 @@ def _submit(context: JobContext, arguments: _Contract) -> Contracted:
     runnable = [c for c in draft.checks if c.origin == "architect" or c.criterion in inherited]
     runnable = [check for check in runnable if oracle.can_run(state, check)]
     runnable = [check for check in runnable if check.criterion not in state.waived and not _bad_frozen(draft)]
-    proofs = tuple(context.services.checker.run(check, draft.skeleton, draft, retry=False) for check in runnable)
+    checker = context.services.checker
+    proofs = checker.each(lambda check: checker.run(check, draft.skeleton, draft, retry=False), runnable)
     for proof in proofs:
         criterion = proof.check.criterion
         if criterion not in inherited and (flaw := oracle.flaw_in(proof, guard=criterion in guards)):
@@ -80,13 +103,10 @@ def _submit(context: JobContext, arguments: _Contract) -> Contracted:
         faults += additions.lint_faults(context, draft, "submit_contract")
     if faults:
         raise Refusal(*faults)
-    choices = choices_in([*draft.choices, *(arguments.choices or _earlier_choices(context))])
-    return Contracted(contract=draft.model_copy(update={"proofs": proofs, "choices": choices}))
-
-
-def _earlier_choices(context: JobContext) -> tuple[str, ...]:
-    drafting = context.state.drafting
-    return drafting.draft.choices if drafting and drafting.draft else ()
+    choices = choices_in([*draft.choices, *arguments.choices])
+    return Contracted(
+        contract=draft.model_copy(update={"proofs": proofs, "choices": choices, "one_unit": arguments.one_unit})
+    )
 
 
 def _as_check(context: JobContext, spec: _Check, snapshot: str) -> Check:
@@ -163,6 +183,7 @@ def _variables(context: JobContext) -> dict[str, Any]:
     amending = disputed(context)
     checks = [check for check in context.contract.checks if check.criterion == amending] if amending else []
     draft = context.state.drafting.draft if context.state.drafting else None
+    languages = registry.tests_by_language(context.services.repo.files(context.state.base))
     return {
         "amending": amending,
         "checks": [
@@ -176,6 +197,7 @@ def _variables(context: JobContext) -> dict[str, Any]:
         "files": excerpts.texts(
             context, [excerpts.NOTES, *excerpts.paths_of(checks), *_samples(context)], excerpts.share(context, 0.15)
         ),
+        "suite_ecosystems": [each for each in registry.ECOSYSTEMS if languages.get(each.language.name)],
         "notes_file": excerpts.NOTES,
     }
 
@@ -197,18 +219,12 @@ def _samples(context: JobContext) -> list[str]:
     return [*near, *filter(None, [state.survey.sample_test])]
 
 
+_SUBMIT = Tool(
+    "submit_contract", "Submit the checks. The system runs them on the skeleton.", _Contract, _submit, ends=True
+)
 ARCHITECT = Role(
     prompt="architect",
     variables=_variables,
-    tools=(
-        READ_FILE,
-        WRITE_FILE,
-        EDIT_FILE,
-        SHELL,
-        ADD_PACKAGES,
-        Tool(
-            "submit_contract", "Submit the checks. The system runs them on the skeleton.", _Contract, _submit, ends=True
-        ),
-        GIVE_UP,
-    ),
+    tools=(READ_FILE, SEARCH, WRITE_FILE, EDIT_FILE, SHELL, ADD_PACKAGES, _SUBMIT, GIVE_UP),
+    continues=lambda context, opening: True,
 )

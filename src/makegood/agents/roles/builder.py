@@ -1,6 +1,7 @@
 """The builder, who writes one unit, and the integrator, who fixes the checks that fail at the end."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -10,18 +11,19 @@ from makegood.agents import excerpts, prompts
 from makegood.agents.check_specs import CheckSpec
 from makegood.agents.choices import CHOICES, choices_in
 from makegood.agents.context import JobContext
-from makegood.agents.role import Arguments, Refusal, Role, Tool
+from makegood.agents.role import Arguments, Refusal, Role, Tool, ToolResult
 from makegood.agents.roles.additions import in_its_runner
 from makegood.agents.tools.files import EDIT_FILE, READ_FILE, WRITE_FILE
 from makegood.agents.tools.packages import ADD_PACKAGES
 from makegood.agents.tools.running import LOOK, SHELL
+from makegood.agents.tools.searching import SEARCH
 from makegood.agents.tools.talking import ASK_OPERATOR, GIVE_UP
 from makegood.checks.change import change_faults
 from makegood.core import defects, oracle
 from makegood.core.checks import is_under
 from makegood.core.jobs import Blocked, Built, Disputed
 from makegood.core.levels import find_unit, waits_for, why_not_block
-from makegood.core.plan import ROOT, address_of, ancestors_of, parent_of
+from makegood.core.plan import ROOT, Unit, address_of, ancestors_of, parent_of
 from makegood.ecosystems.registry import is_test
 
 _MOST_SIBLINGS = 30
@@ -71,22 +73,27 @@ def _is_existing(context: JobContext, path: str) -> bool:
     return any(is_under(file, (path,)) for file in context.services.repo.files(context.state.base))
 
 
-def _run_checks(context: JobContext, _: Arguments) -> str:
+def _run_checks(context: JobContext, _: Arguments) -> ToolResult:
     state = context.state
     claimed = () if context.job.subject == ROOT else state.plan.units[context.job.subject].criteria
     checks = oracle.usable(state, oracle.checks_of(state, claimed)) if claimed else oracle.final_checks(state)
+    checks = [check for check in checks if check.kind != "readme" or context.job.subject == ROOT]
     earlier = [*oracle.usable(state, oracle.checks_of(state, state.inherited)), *oracle.quick_suites(state)]
     checks += [check for check in (*earlier, *oracle.linters(state, quick=True)) if check not in checks]
     checks = [check for check in checks if not check.held_out]  # or they could be found out by trial
     snapshot, checker = context.tree.snapshot(), context.services.checker
-    records = [
-        checker.run(c, snapshot, context.contract, expected=state.tests.get(c.id, ()), retry=False) for c in checks
-    ]
-    return prompts.fragment("_records", records=excerpts.shown(context, records)) or "None of your checks can run here."
+    records = checker.each(
+        lambda c: checker.run(c, snapshot, context.contract, expected=state.tests.get(c.id, ()), retry=False), checks
+    )
+    shared = set(claimed).difference(oracle.owned(state, context.job.subject)) if claimed else set()
+    failed = any(not record.passed and record.check.criterion not in shared for record in records)
+    text = prompts.fragment("_records", records=excerpts.shown(context, records)) or "None of your checks can run here."
+    return ToolResult(text, "failed" if failed else "ok")
 
 
 def _has_checks(context: JobContext) -> bool:
-    return context.job.subject == ROOT or bool(context.state.plan.units[context.job.subject].criteria)
+    state, address = context.state, context.job.subject
+    return address == ROOT or bool(state.plan.units[address].criteria) or not state.policy.agrees
 
 
 def _dispute(context: JobContext, arguments: _Dispute) -> Disputed:
@@ -134,7 +141,7 @@ def _builder_variables(context: JobContext) -> dict[str, Any]:
     # Not all may fit, so the latest dependencies come first: the unit most likely calls those.
     nearest = sorted((leaf for leaf in plan.leaves if leaf in needed), key=plan.waves.__getitem__, reverse=True)
     paths = [
-        *unit.files,
+        *(unit.files or _files_for(context, unit)),
         *excerpts.paths_of(check for check in checks if check.criterion in owned),
         *excerpts.paths_of(checks),
         *(excerpts.helpers(context) if checks else ()),
@@ -151,6 +158,25 @@ def _builder_variables(context: JobContext) -> dict[str, Any]:
     }
 
 
+def _files_for(context: JobContext, unit: Unit) -> list[str]:
+    """For a unit that names no files."""
+    if context.state.policy.scope == "project":
+        return [*excerpts.product_files(context), "README.md"] if len(context.state.plan.leaves) == 1 else []
+    return excerpts.likely_files(context, f"{unit.goal} {context.contract.notes}")
+
+
+def _quick_variables(context: JobContext) -> dict[str, Any]:
+    likely = excerpts.likely_files(context, context.state.brief)
+    return _shared_variables(context, likely) | {
+        "listing": excerpts.listing(context, most=40),
+        "files": excerpts.texts(context, likely, excerpts.share(context, 0.025)),
+    }
+
+
+def _has_the_same_goal(context: JobContext, opening: str) -> bool:
+    return context.job.subject == ROOT or context.state.plan.units[context.job.subject].goal in opening
+
+
 def _integrator_variables(context: JobContext) -> dict[str, Any]:
     red = [record.check for record in context.job.records if record.check.origin == "tester"]
     paths = [*excerpts.paths_of(red), *(excerpts.product_files(context) if red else ())]
@@ -161,6 +187,7 @@ def _integrator_variables(context: JobContext) -> dict[str, Any]:
 
 _TOOLS = (
     READ_FILE,
+    SEARCH,
     WRITE_FILE,
     EDIT_FILE,
     SHELL,
@@ -174,13 +201,14 @@ _TOOLS = (
     ),
     LOOK,
     ASK_OPERATOR,
-    Tool("submit_work", "Hand your files to the gate.", _Work, _submit, ends=True),
+    Tool("submit_work", "Hand your files to the gate.", _Work, _submit, ends=True, after_success=True),
     Tool(
         "dispute_check",
         "Say that a frozen check is wrong. It costs no attempt; your files are kept.",
         _Dispute,
         _dispute,
         ends=True,
+        offered=lambda context: bool(context.contract.checks),
     ),
     GIVE_UP,
 )
@@ -193,5 +221,14 @@ _BLOCKED_ON = Tool(
     offered=lambda context: len(context.state.plan.leaves) > 1,
 )
 
-BUILDER = Role(prompt="builder", variables=_builder_variables, tools=(*_TOOLS, _BLOCKED_ON), keeps_files=True)
-INTEGRATOR = Role(prompt="integrator", variables=_integrator_variables, tools=_TOOLS, keeps_files=True)
+_QUICK_BUILDER = Role(
+    prompt="quick_builder", variables=_quick_variables, tools=_TOOLS, keeps_files=True, continues=_has_the_same_goal
+)
+BUILDER = replace(
+    _QUICK_BUILDER,
+    prompt="builder",
+    variables=_builder_variables,
+    tools=(*_TOOLS, _BLOCKED_ON),
+    instead=lambda state, job: None if state.policy.agrees else _QUICK_BUILDER,
+)
+INTEGRATOR = replace(_QUICK_BUILDER, prompt="integrator", variables=_integrator_variables)

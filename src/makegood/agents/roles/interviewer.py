@@ -53,19 +53,27 @@ def _ask(context: JobContext, arguments: Ask) -> str | Suspended:
         faults.append(f"Ask at most {_MOST_QUESTIONS} at a time.")
     if faults:
         raise Refusal(*faults)
-    return put_to_operator(context, questions)
+    asks_done = any(question.topic == "done" for question in questions)
+    adds_done = context.state.policy.saves_turns and not (asks_done or _knows_done(context))
+    return put_to_operator(context, [*questions, *[DONE_QUESTION] * adds_done])
+
+
+def _knows_done(context: JobContext) -> bool:
+    """Whether that was said or asked before this call."""
+    state, key = context.state, str(len(context.transcript.messages))
+    earlier = [asking for asking in state.askings if (asking.asker, asking.key) != (context.job.id, key)]
+    return bool("done" in state.terms.answers or state.memory.done or any(a.question.topic == "done" for a in earlier))
 
 
 def _submit(context: JobContext, arguments: _Charter) -> str | Suspended | Chartered:
     state = context.state
-    key = str(len(context.transcript.messages))
-    earlier = [asking for asking in state.askings if (asking.asker, asking.key) != (context.job.id, key)]
-    known = "done" in state.terms.answers or state.memory.done
-    if not known and not any(asking.question.topic == "done" for asking in earlier):
+    if not _knows_done(context):
         answer = put_to_operator(context, [DONE_QUESTION])
         if isinstance(answer, Suspended):
             return answer
-        return f"Not accepted yet: nobody had asked about done.\n{answer}\nFit the criteria to that, and submit again."
+        # The suggestion asks for no more than every charter gives.
+        if not (state.policy.saves_turns and answer.endswith(f"said: {DONE_QUESTION.suggestion}")):
+            return f"Not accepted yet. {answer}\nFit the criteria to that, and submit again."
     criteria = tuple(
         Criterion(
             id=c.id.strip(), text=c.text.strip(), guard=c.guard, needs=tuple(n.strip().casefold() for n in c.needs)

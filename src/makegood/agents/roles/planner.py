@@ -1,19 +1,17 @@
 """The planner, who plans one level of the tree of units."""
 
-from contextlib import suppress
 from typing import Any
 
 from pydantic import Field
 
 from makegood.agents import excerpts
 from makegood.agents.context import JobContext
-from makegood.agents.role import Arguments, Refusal, Role, Tool
+from makegood.agents.role import Arguments, Refusal, Role, Tool, earlier_calls
 from makegood.agents.tools.files import READ_FILE
 from makegood.agents.tools.talking import GIVE_UP
 from makegood.checks.scripts import tidy
 from makegood.core.jobs import Planned, Unfinished
 from makegood.core.levels import level_for
-from makegood.core.messages import Reply
 from makegood.core.plan import ROOT, Unit, address_of, parent_of
 from makegood.core.plan_rules import Level, Patch, validate_plan
 from makegood.core.text import one_line
@@ -59,13 +57,7 @@ def _level(context: JobContext) -> Level:
 
 def _submit(context: JobContext, arguments: _Plan) -> Planned | Unfinished:
     level = _level(context)
-    # The draft is rebuilt from the earlier submissions in the transcript, so it is not stored separately.
-    calls = [call for message in context.transcript.messages if isinstance(message, Reply) for call in message.calls]
-    patches = []
-    for call in calls[: len(calls) - len(context.transcript.unanswered())]:
-        if call.name == _SUBMIT.name and not call.fault:
-            with suppress(Refusal):
-                patches.append(_SUBMIT.parse(call.arguments).as_patch(level.parent))
+    patches = [each.as_patch(level.parent) for each in earlier_calls(context, _SUBMIT)]
     if not (arguments.units or patches or level.units):
         return Unfinished(cause="gave_up", reason="its planner chose not to split it")
     judged = validate_plan(level, [*patches, arguments.as_patch(level.parent)])

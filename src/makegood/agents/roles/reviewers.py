@@ -14,6 +14,7 @@ from makegood.agents.tools.talking import GIVE_UP
 from makegood.core.jobs import Job, Reviewed
 from makegood.core.messages import Reply
 from makegood.core.plan import CONTRACT, SURVIVORS, finding_in, is_of_attack
+from makegood.core.state import State
 
 
 class _Review(Arguments):
@@ -44,13 +45,16 @@ def _contract_variables(context: JobContext) -> dict[str, Any]:
     if not amending:
         written = context.services.repo.changed(context.base, draft.commit)
         paths = [*(excerpts.paths_of(checks) if not context.state.policy.skeleton else paths), *written]
+    diff = _diff(context) if amending else ""
+    if not amending and (refused := context.state.drafting.refused):
+        diff, paths = excerpts.diff(context, refused.commit, draft.commit), [excerpts.NOTES]
     return {
         "amending": amending,
-        "diff": _diff(context) if amending else "",
+        "diff": diff,
         "checks": checks,
         "start": draft.start,
         "notes": draft.notes,
-        "records": excerpts.shown(context, [proof for proof in draft.proofs if proof.check in checks]),
+        "records": excerpts.shown(context, [proof for proof in draft.proofs if proof.check in checks], most=600),
         "listing": excerpts.listing(context),
         "files": excerpts.texts(context, paths, excerpts.share(context, 0.3)),
     }
@@ -67,6 +71,7 @@ def _unit_variables(context: JobContext) -> dict[str, Any]:
         "notes": excerpts.notes(context),
         "diff": _diff(context),
         "records": excerpts.shown(context, own),
+        "shared": excerpts.shown(context, state.works[context.job.subject].shared, most=1500),
         "test_edits": [record for record in context.job.records if record.edited or record.lost],
         "still_green": len(context.job.records) - len(own),
     }
@@ -91,8 +96,10 @@ def _attack_variables(context: JobContext) -> dict[str, Any]:
     }
 
 
-def _by_subject(job: Job) -> Role | None:
-    return CONTRACT_REVIEWER if job.subject == CONTRACT else ATTACK_REVIEWER if is_of_attack(job.subject) else None
+def _instead(state: State, job: Job) -> Role | None:
+    if job.subject == CONTRACT:
+        return CONTRACT_REVIEWER
+    return ATTACK_REVIEWER if is_of_attack(job.subject) else None if state.policy.agrees else QUICK_REVIEWER
 
 
 _SUBMIT = Tool("submit_review", "Give your verdict.", _Review, _submit, ends=True)
@@ -101,6 +108,9 @@ CONTRACT_REVIEWER = Role(
     prompt="contract_reviewer", variables=_contract_variables, tools=(READ_FILE, SHELL, _SUBMIT, GIVE_UP)
 )
 ATTACK_REVIEWER = Role(prompt="attack_reviewer", variables=_attack_variables, tools=(READ_FILE, _SUBMIT, GIVE_UP))
+QUICK_REVIEWER = Role(
+    prompt="quick_reviewer", variables=_unit_variables, tools=(READ_FILE, SHELL, LOOK, _SUBMIT, GIVE_UP)
+)
 PLAN_REVIEWER = Role(
     prompt="plan_reviewer",
     variables=lambda context: {"notes": excerpts.notes(context)},
@@ -110,5 +120,5 @@ REVIEWER = Role(
     prompt="reviewer",
     variables=_unit_variables,
     tools=(READ_FILE, SHELL, LOOK, _SUBMIT, GIVE_UP),
-    instead=_by_subject,
+    instead=_instead,
 )

@@ -51,7 +51,7 @@ def _submit(context: JobContext, arguments: _Bugs) -> Seeded | Unfinished:
         except NoSuchPassage as error:
             faults.append(f"“{one_line(bug.text, 80)}”: {error}")
             continue
-        if tree not in bugs and taken[bug.criterion] < context.bounds.seeded_bugs:
+        if tree not in bugs and taken[bug.criterion] < context.state.seeded_bugs:
             bugs[tree], taken[bug.criterion] = bug, taken[bug.criterion] + 1
     # Sending all of them again costs too much to be worth a few.
     if len(faults) > len(bugs) / 3 and not context.refusals("submit_bugs"):

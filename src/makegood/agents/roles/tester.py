@@ -17,12 +17,14 @@ from makegood.core import defects
 from makegood.core.jobs import Tested
 from makegood.core.text import one_line
 
-_MOST_TRIED = 12
+_MOST_TRIED = 6
 
 
 class _Findings(Arguments):
     findings: list[FindingSpec] = Field(max_length=MOST_FINDINGS)
-    tried: list[str] = Field(default=[], description="What you tried, in a few words each. The operator reads it.")
+    tried: list[str] = Field(
+        default=[], description=f"Up to {_MOST_TRIED} things tried, in a few words each. The operator reads it."
+    )
 
 
 def _submit(context: JobContext, arguments: _Findings) -> Tested:
@@ -31,7 +33,7 @@ def _submit(context: JobContext, arguments: _Findings) -> Tested:
     faults += additions.lint_faults(context, written.contract, "submit_findings") if written.checks else ()
     if faults and not context.refusals("submit_findings"):
         raise Refusal(*faults, "Mend or drop each of these, and submit all your findings again.")
-    tried = tuple(one_line(each, 80) for each in arguments.tried[:_MOST_TRIED])
+    tried = tuple(one_line(each, 50) for each in arguments.tried[:_MOST_TRIED])
     return Tested(commit=written.contract.commit, findings=tuple(reported), tried=tried)
 
 
@@ -41,7 +43,11 @@ def _variables(context: JobContext) -> dict[str, Any]:
         "remarks": [each for each in defects.remarks(state) if each.state == "open"],
         "settled": [each for each in defects.findings_of(state) if each.by == "tester" and each.state != "open"],
         "changed": excerpts.product_files(context) if state.policy.scope == "change" else (),
-        "files": excerpts.texts(context, ["README.md", *excerpts.helpers(context)], excerpts.share(context, 0.08)),
+        "files": excerpts.texts(
+            context,
+            ["README.md", *excerpts.helpers(context), *excerpts.product_files(context)],
+            excerpts.share(context, 0.15),
+        ),
     }
 
 
@@ -58,5 +64,5 @@ TESTER = Role(
         GIVE_UP,
     ),
     sees_checks=False,
-    instead=lambda job: SURVIVORS_TESTER if job.bugs else None,
+    instead=lambda state, job: SURVIVORS_TESTER if job.bugs else None,
 )

@@ -39,6 +39,7 @@ _LEFT_OUT = re.compile(rf"{_COMMENT}(?:{'|'.join(_CLAIMS)}){_FILLER}[ \t\r.…)\
 class _Read(Arguments):
     path: str = Field(description="A file, or a folder to list. Relative to the project's root.")
     from_line: int = 1
+    to_line: int | None = Field(default=None, description="With it, the lines are numbered.")
     from_column: int = 1
 
 
@@ -64,13 +65,16 @@ def _read(context: JobContext, arguments: _Read) -> str:
     if not (rest := lines[first - 1 :]):
         return f"(nothing: the file has {count(len(lines), 'line')})" if lines else "(empty)"
     rest[0] = rest[0][column - 1 :]
+    if arguments.to_line is not None:
+        rest = [f"{number}\t{line}" for number, line in zip(range(first, arguments.to_line + 1), rest, strict=False)]
     most = min(_SHOWN_CHARACTERS, share(context, 0.15))
     whole = sum(size <= most for size in accumulate(map(len, rest)))
     if whole == len(rest):
         return "".join(rest) or "(empty)"
     if whole:
         return "".join(rest[:whole]) + f"[cut: the file has {len(lines)} lines; go on with from_line={first + whole}]"
-    return f"{rest[0][:most]}\n[cut within a long line; go on with from_line={first}, from_column={column + most}]"
+    shown = most - (0 if arguments.to_line is None else len(f"{first}\t"))
+    return f"{rest[0][:most]}\n[cut within a long line; go on with from_line={first}, from_column={column + shown}]"
 
 
 def _write(context: JobContext, arguments: _Write) -> str:

@@ -28,7 +28,7 @@ class _Look(Arguments):
     )
 
 
-def _shell(context: JobContext, arguments: _Shell) -> str:
+def _shell(context: JobContext, arguments: _Shell) -> ToolResult:
     if "\0" in arguments.command or len(arguments.command.encode()) > _LONGEST_COMMAND_BYTES:
         raise Refusal("The command is too long, or holds a NUL. Write it to a file, and run that.")
     command = Command(
@@ -53,7 +53,7 @@ def _shell(context: JobContext, arguments: _Shell) -> str:
     if finished.wrote_too_much:
         context.undo()  # or the history would keep it all for ever
         lines.append("[Its changes to the project were undone.]")
-    return "\n".join(lines).lstrip("\n")
+    return ToolResult("\n".join(lines).lstrip("\n"), "ok" if finished.exit_code == 0 else "failed")
 
 
 def _can_look(context: JobContext) -> bool:

@@ -38,6 +38,8 @@ def decide(state: State) -> list[ev.Event]:
         return [] if running else [ev.Stopped(stop=state.halt)]
     if answers := list(_standing_answers(state)):
         return answers
+    if not running and (changes := _change_of_mode(state)):
+        return changes
 
     actions = list(_actions(state))
     if events := [action for action in actions if isinstance(action, ev.Event)]:
@@ -56,7 +58,17 @@ def decide(state: State) -> list[ev.Event]:
 
 
 def actor_of(state: State, decision: ev.Event) -> str:
-    return MOVES[state.stage, decision.to].actor if isinstance(decision, ev.Moved) else "system"
+    actor = MOVES[state.stage, decision.to].actor if isinstance(decision, ev.Moved) else "system"
+    return "system" if actor == "evaluator" and not state.policy.agrees else actor
+
+
+def _change_of_mode(state: State) -> list[ev.Event]:
+    """No run becomes quick: what was agreed would still bind."""
+    policy, wanted = state.policy, state.terms.settings.run.mode
+    if wanted in (policy.mode, "quick") or (not policy.agrees and state.stage in ("planning", "evaluating")):
+        return []
+    back = [] if policy.agrees or state.stage == "intake" else [ev.Moved(to="intake")]
+    return [*back, ev.ModeChanged(policy=policy.in_mode(wanted))]
 
 
 def _actions(state: State) -> Iterator[Action]:

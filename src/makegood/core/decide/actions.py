@@ -35,6 +35,11 @@ def job(state: State, role: str, subject: str, **inputs: Any) -> Job | Stop:
 
 def replan(state: State, failures: Mapping[str, Sequence[str]], criteria: Sequence[str] = ()) -> Iterator[Action]:
     planning = state.planning
+    if not state.policy.agrees:
+        why = one_line(next(failure for said in failures.values() for failure in said), 400)
+        sentence = f"This is more than quick mode could do. {why} Standard mode begins again, with an interview."
+        yield stop(state, "too_large", sentence, f"{RESUME} --set run.mode=standard")
+        return
     if planning.replans < state.bounds.replans + planning.granted:
         yield ev.Replanned(failures={level: tuple(said) for level, said in failures.items()}, criteria=tuple(criteria))
         yield ev.Moved(to="planning")

@@ -37,9 +37,9 @@ def next_step(state: State) -> Action | None:
     attack, bounds = state.attack, state.bounds
     if not state.policy.attack:
         return None
-    if not attack.seeded and attack.rounds < bounds.attack_rounds and (attack.confirmed or not attack.rounds):
+    if not attack.seeded and attack.rounds < state.attack_rounds and (attack.confirmed or not attack.rounds):
         return job(state, "tester", ROOT)
-    if not attack.seeded and bounds.seeded_bugs:
+    if not attack.seeded and state.seeded_bugs:
         return job(state, "seeder", ROOT)
     survivors = [id for id in attack.having("survived") if attack.bugs[id].bug.criterion not in state.waived]
     if survivors and (not attack.answers or (attack.objections and attack.answers < bounds.review_rounds)):

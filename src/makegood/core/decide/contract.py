@@ -74,13 +74,13 @@ def _merge(state: State, drafting: Drafting) -> Action:
 
 def _is_for_operator(state: State, dispute: Dispute) -> bool:
     heard = sum(d.by == "builder" and d.criterion == dispute.criterion and d.ruling is not None for d in state.disputes)
-    return dispute.by == "builder" and heard >= state.bounds.review_rounds
+    return dispute.by == "builder" and (heard >= state.bounds.review_rounds or not state.policy.agrees)
 
 
 def _referral(dispute: Dispute) -> ev.Asked:
     assert dispute.unit
     text = (
-        f"The builder of `{dispute.unit}` disputes the check of {dispute.criterion} again: {dispute.reason}\n"
+        f"The builder of `{dispute.unit}` disputes the check of {dispute.criterion}: {dispute.reason}\n"
         f"Tell it how to go on, or `amend` or `waive` {dispute.criterion}."
     )
     question = Question(topic="done", text=text, purpose="dispute", criterion=dispute.criterion)

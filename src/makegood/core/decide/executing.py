@@ -19,7 +19,9 @@ _BUILD_PRIORITY = 1_000_000  # ordered last, since finishing a started unit free
 def executing(state: State) -> Iterator[Action]:
     works = state.works
     left = [leaf for leaf in state.plan.by_urgency if works[leaf].step not in SETTLED]
-    actions = [*_repairs(state)] or [*advance(state, left)]
+    # Any planned work may yet mend a red criterion, or be needed to.
+    repairs = [] if left and state.policy.selects_checks else [*_repairs(state)]
+    actions = repairs or [*advance(state, left)]
     yield from actions
     if actions or state.jobs or state.unanswered:
         return

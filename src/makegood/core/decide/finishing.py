@@ -88,7 +88,7 @@ def _ask_for_verdicts(state: State, checks: list[Check]) -> ev.Asked:
 def judging_due(state: State) -> Inputs | None:
     """Each commit is judged once: asking again until some judge agrees would prove nothing."""
     judged = state.report and state.report.commit == state.trunk
-    return None if judged or state.open_disputes else {"records": list(state.final.values())}
+    return None if judged or not state.policy.agrees or state.open_disputes else {"records": list(state.final.values())}
 
 
 def delivery_due(state: State) -> Inputs | None:

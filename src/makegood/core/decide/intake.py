@@ -16,9 +16,13 @@ def surveyor_due(state: State) -> Inputs | None:
 
 
 def interview_due(state: State) -> Inputs | None:
-    return {} if state.charter_step == "write" else None
+    return {} if state.policy.agrees and state.charter_step == "write" else None
+
+
+def preparing_due(state: State) -> Inputs | None:
+    return None if state.policy.agrees or state.contract else {}
 
 
 def intake(state: State) -> Iterator[Action]:
     if state.charter_step == "approved":
-        yield ev.Moved(to="contract")
+        yield ev.Moved(to="contract" if state.policy.agrees else "planning")

@@ -28,9 +28,10 @@ def planning(state: State) -> Iterator[Action]:
             yield job(state, "planner", address, notes=notes, priority=depth_of(address) + 1)
     elif ROOT not in state.plan.levels:
         assert state.charter
-        criteria = tuple(criterion.id for criterion in state.criteria)
+        standing = {id for id in state.inherited if oracle.is_green(state, id, state.green)}
+        criteria = tuple(criterion.id for criterion in state.criteria if criterion.id not in standing)
         whole = Unit(id="all", title=state.charter.title, goal=state.charter.summary, criteria=criteria)
-        yield ev.UnitAdded(unit=whole, reason=state.planning.whole[ROOT])
+        yield ev.UnitAdded(unit=whole, reason=state.planning.whole.get(ROOT, "One builder can do it."))
     elif unclaimed := [c for c in state.planning.to_mend if c not in state.waived and not oracle.claimants(state, c)]:
         yield repair(state, unclaimed, state.planning.failures)
     else:

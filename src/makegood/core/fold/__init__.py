@@ -9,9 +9,10 @@ from makegood.core.fold.outcomes import end_job
 from makegood.core.job_kinds import named
 from makegood.core.jobs import Job
 from makegood.core.messages import Spend
-from makegood.core.policy import policy_of_first_release
+from makegood.core.plan import ROOT, Plan
+from makegood.core.policy import Policy, policy_of_first_release
 from makegood.core.stages import MOVES
-from makegood.core.state import AskedQuestion, Fault, OpenJob, State, Transition
+from makegood.core.state import AskedQuestion, Drafting, Fault, OpenJob, Planning, State, Transition, Work
 
 
 def fold(entries: Iterable[Entry], state: State | None = None) -> State:
@@ -101,6 +102,8 @@ def _control(state: State, entry: Entry) -> None:
             state.stop, state.terms = None, event.terms
             state.misses.clear()
             state.unfit.clear()
+        case ev.ModeChanged():
+            _change_mode(state, event.policy)
         case ev.Steered():
             state.steers += (event.text,)
         case ev.Equipped():
@@ -121,6 +124,19 @@ def _control(state: State, entry: Entry) -> None:
             | ev.Cancelled()
         ):
             operator.apply(state, event)
+
+
+def _change_mode(state: State, policy: Policy) -> None:
+    if not state.policy.agrees:
+        state.charter, state.charter_step, state.contract, state.drafting = None, "write", None, Drafting()
+        state.trunk, state.plan, state.planning, state.works = state.base, Plan(), Planning(), {ROOT: Work()}
+        state.green, state.red, state.final, state.proven, state.disputes = {}, {}, {}, set(), []
+        state.findings = {finding.id: finding for finding in state.memory.defects}
+        state.waived &= state.inherited
+        state.askings = [asking for asking in state.askings if asking.answer is not None]
+        state.tests = {record.check.id: record.tests for record in (state.survey.suites if state.survey else ())}
+        state.jobs, state.choices, state.remarks, state.test_edits, state.amended = {}, [], [], [], {}
+    state.policy = policy
 
 
 def _order(state: State, job: Job, seq: int) -> None:

@@ -27,7 +27,7 @@ def begin_building(state: State, job: Job) -> None:
 def gated(state: State, job: Job, outcome: Checked) -> None:
     [work] = _freed(state, job)
     if outcome.passed:
-        work.step, work.records = "review", outcome.records
+        work.step, work.records, work.shared = "review", outcome.records, outcome.tried
     else:
         _send_back(state, job, outcome)
         work.failures += 1
@@ -80,6 +80,8 @@ def built(state: State, job: Job, outcome: Built | Disputed | Blocked | Unfinish
             work.checks, work.choices = outcome.checks or work.checks, outcome.choices or work.choices
         case Unfinished() if outcome.cause == "gave_up" or not outcome.commit:
             _fail(work, f"The last builder gave up: {outcome.reason}")
+            if not state.policy.agrees:  # it was asked to, if the job is too large
+                work.failures = max(work.failures, state.bounds.unit_attempts)
         case Unfinished():
             work.step, work.summary = "gate", f"The builder's job ended before it submitted: {outcome.reason}"
         case Disputed() if outcome.criterion in state.waived:
@@ -169,7 +171,7 @@ def take_records(state: State, records: Iterable[Record]) -> None:
         if record.check.origin in ("system", "project"):
             continue
         if record.passed:
-            state.green[id], state.tests[id] = record, record.tests
+            state.green[id], state.green_at[id], state.tests[id] = record, state.trunk, record.tests
             state.red.pop(id, None)
         else:
             state.red[id] = record

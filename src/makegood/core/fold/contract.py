@@ -56,7 +56,7 @@ def _send_back(state: State, job: Job, faults: tuple[str, ...]) -> None:
     if answers_a_builder(state):
         _uphold(state, f"An amendment was drafted and refused: {' '.join(faults)}")
         return
-    drafting.step, drafting.findings = "write", faults
+    drafting.step, drafting.findings, drafting.refused = "write", faults, drafting.draft
     drafting.reviews += 1
 
 
@@ -93,6 +93,8 @@ def freeze(state: State, contract: Contract, trunk: str) -> None:
         building.take_records(state, drafting.landing.records + drafting.landing.tried)
     else:
         state.contract_findings = drafting.findings
+        if contract.one_unit:
+            state.planning.due = {}
         take_proofs(state, contract.proofs)
         building.take_records(state, [proof for proof in contract.proofs if proof.passed])
 

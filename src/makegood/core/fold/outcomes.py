@@ -3,7 +3,18 @@
 from makegood.core.charter import Criterion
 from makegood.core.fold import attack, building, contract, findings
 from makegood.core.job_kinds import named
-from makegood.core.jobs import Chartered, Checked, Delivered, Evaluated, Job, Outcome, Proposed, Surveyed, Unfinished
+from makegood.core.jobs import (
+    Chartered,
+    Checked,
+    Delivered,
+    Evaluated,
+    Job,
+    Outcome,
+    Prepared,
+    Proposed,
+    Surveyed,
+    Unfinished,
+)
 from makegood.core.plan import CONTRACT, is_of_attack
 from makegood.core.state import Fault, Report, State
 
@@ -56,8 +67,8 @@ def proposed(state: State, job: Job, outcome: Proposed | Unfinished) -> None:
     state.proposal = outcome.setup if isinstance(outcome, Proposed) else state.setup
 
 
-def chartered(state: State, job: Job, outcome: Chartered | Unfinished) -> None:
-    if isinstance(outcome, Chartered):
+def chartered(state: State, job: Job, outcome: Chartered | Prepared | Unfinished) -> None:
+    if not isinstance(outcome, Unfinished):
         own = tuple(
             Criterion(id=check.criterion, text=f"`{check.command}` exits 0.")
             for check in state.operator_checks
@@ -66,6 +77,12 @@ def chartered(state: State, job: Job, outcome: Chartered | Unfinished) -> None:
         criteria = state.memory.criteria + outcome.charter.criteria + own
         state.charter, state.charter_step = outcome.charter.model_copy(update={"criteria": criteria}), "approve"
         state.waive(())  # the findings of retired criteria
+
+
+def prepared(state: State, job: Job, outcome: Prepared) -> None:
+    chartered(state, job, outcome)
+    contract.freeze(state, outcome.contract, outcome.contract.commit)
+    state.charter_step, state.planning.approved = "approved", True
 
 
 def proved(state: State, job: Job, outcome: Checked) -> None:

@@ -23,6 +23,7 @@ class BrowserTests(Pytest):
     name = "browser"
     script = "run_browser"
     in_own_python = True
+    runs_files_together = False
     needs = ("browser", "loopback")
     prompt = (
         "a pytest-playwright file, whose tests take `page`, `base_url`, `new_context()` for a second user, and "

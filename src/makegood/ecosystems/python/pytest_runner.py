@@ -16,6 +16,7 @@ _SAMPLE = "def test_passes():\n    assert 1 == 1\n\n\ndef test_fails():\n    ass
 class Pytest(PythonRunner):
     name = "pytest"
     script = "run_pytest"
+    runs_files_together = True
     prompt = "a Python test file for pytest, run from the root, which is on the import path"
     if_no_test = "Write functions named test_…."
     sample = Sample({"tests/test_it.py": _SAMPLE}, path="tests/test_it.py")

@@ -58,7 +58,7 @@ class PythonRunner(TestRunner):
             start=check_run.start or "",
             native=check_run.check.native,
             suite=tests.is_suite,
-            files=self.files_of_suite(tests) if tests.is_suite else [],
+            files=self.files_of_suite(tests) if tests.is_suite else list(check_run.check.only),
             left_out=sorted(check_run.left_out),
         )
         result, entries = workspace.result(tests.command, finished), read_report(workspace)

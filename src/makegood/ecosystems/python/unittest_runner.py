@@ -11,7 +11,7 @@ from makegood.ecosystems.test_runner import Sample, Tests
 class Unittest(PythonRunner):
     name = "unittest"
     script = "run_unittest"
-    built_in = True
+    built_in = runs_files_together = True
     prompt = "a Python test file for unittest, run from the root, which is on the import path"
     if_no_test = "Write methods named test_… in a subclass of unittest.TestCase."
     sample = Sample({"tests/test_it.py": UNITTEST_SAMPLE}, path="tests/test_it.py")

@@ -59,7 +59,7 @@ def parse_reply(answer: str, request: Request) -> Reply:
         if not draft.arguments and (required := draft.tool.parameters.get("required")):
             raise UsageError(f"{draft.tool.name} needs {', '.join(required)}. Give each as `@arg NAME: VALUE`.")
     calls = (
-        Call(id=f"relay_{request.turn}_{number}", name=draft.tool.name, arguments=draft.arguments)
+        Call(id=f"relay_{len(request.messages)}_{number}", name=draft.tool.name, arguments=draft.arguments)
         for number, draft in enumerate(drafts)
     )
     return Reply(text=text if drafts else answer.strip(), calls=tuple(calls))

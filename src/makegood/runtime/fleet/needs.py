@@ -37,7 +37,8 @@ def _of_sandbox(state: State, job: Job) -> set[str]:
         case "final":
             return _of_checks(state, oracle.final_checks(state))
         case "own":
-            return _of_checks(state, (*job.checks, *job.tried))
+            standing = oracle.standing(state, job) if job.role in ("gate", "merge") else ()
+            return _of_checks(state, (*job.checks, *job.tried, *(record.check for record in standing)))
 
 
 def _of_checks(state: State, checks: Iterable[Check]) -> set[str]:

@@ -94,7 +94,8 @@ def main(task: Task, *plugins: object, with_playwright: bool = False) -> int:
         return pytest.main(_native_arguments(task), plugins=[_Reporter(task), *plugins])
     # The project is not on the import path yet, so the only plugins to be found are those of declared packages.
     settings = str(Path(__file__).with_name("pytest.ini"))
-    arguments = ["-c", settings, "--rootdir", task.root, "--confcutdir", task.root, f"{task.root}/{task.path}"]
+    arguments = ["-c", settings, "--rootdir", task.root, "--confcutdir", task.root]
+    arguments += [f"{task.root}/{path}" for path in task.files or [task.path]]
     return pytest.main(arguments, plugins=[_Reporter(task), *plugins])
 
 
@@ -108,4 +109,4 @@ def _native_arguments(task: Task) -> list[str]:
     arguments += [f"--ignore={root / path}" for path in task.left_out]
     admit_project(task)  # its settings may name a plugin of its own
     sys.argv = ["pytest"]
-    return [*arguments, *(f"./{path}" for path in ([task.path] if task.path else task.files))]
+    return [*arguments, *(f"./{path}" for path in task.files or filter(None, [task.path]))]

@@ -47,7 +47,11 @@ class Result(unittest.TestResult):
 
 
 def main(task: Task) -> int:
-    files = [Path(task.root, file) for file in task.files] if task.suite else _files_at(Path(task.root, task.path))
+    files = (
+        [Path(task.root, file) for file in task.files]
+        if task.suite or task.files
+        else _files_at(Path(task.root, task.path))
+    )
     admit_project(task)
     results = [run_file(task, file) for file in files]
     return 0 if all(results) else 1
