@@ -8,7 +8,7 @@ from typing import Literal
 from support import story
 from support.server import call, calls, write
 
-# What runs at each gate and merge. The one criterion that all units share falls due only with the last of them.
+# What each gate runs, beside the one criterion that all units share, which passes only with the last of them.
 Checks = Literal["none", "guard", "own example", "own unittest"]
 
 _TEST = (
@@ -80,6 +80,8 @@ def cast(nodes, checks: Checks):
         "plan_reviewer": [story.APPROVE],
         **{f"builder/{leaf}": [_builder(leaf, checks)] for leaf in addresses},
         "reviewer": [story.APPROVE],
+        "tester": [story.NO_FINDINGS],
+        "seeder": [story.NO_BUGS],
         "evaluator": [story.verdicts(*tests)],
     }
 

@@ -19,8 +19,8 @@ from overhead.rows import Row, Unmeasured, spread
 _REPLY_SECONDS = 5
 _PARALLEL = 16
 _REPLIES_A_UNIT = 2  # its builder's and its reviewer's
-_REPLIES_AROUND = 6  # the probe, the interviewer, the architect, its reviewer, the panel and the judge
-_MOST_WALL, _MOST_CPU, _MOST_MEMORY = 1.25, 12, 2
+_REPLIES_AROUND = 8  # the probe, interviewer, architect, its reviewer, panel, tester, seeder and judge
+_MOST_WALL, _MOST_CPU, _MOST_MEMORY = 1.2, 12, 2
 
 _SCHEDULES = [
     ("a guard", layers(16, 16, 8), "guard"),
@@ -29,14 +29,14 @@ _SCHEDULES = [
 ]
 _SCALES = [
     ("a tree, with a guard", nested(10, 10), nested(10, 10, 10), "guard"),
-    ("layers of 10, with no check", layers(*[10] * 10), layers(*[10] * 100), "none"),
+    ("layers of 10, with a unittest file from each", layers(*[10] * 10), layers(*[10] * 100), "own unittest"),
 ]
 
 
 @dataclass(frozen=True)
 class Built:
     cost: Cost
-    units_seconds: float  # from the first builder's request to the judge's
+    units_seconds: float  # from the first builder's request to the tester's
 
 
 def schedule(folder, repetitions):
@@ -98,7 +98,7 @@ def build(folder, nodes, checks, reply_seconds):
         argv += [word for name, value in settings.items() for word in ("--set", f"{name}={value}")]
         cost = measure(argv, seconds=1800)
         _confirm(project, list(plans.leaves(nodes)), server)
-    return Built(cost, asked["evaluator"] - asked["builder"])
+    return Built(cost, asked["tester"] - asked["builder"])
 
 
 def _confirm(project, leaves, server):

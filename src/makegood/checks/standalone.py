@@ -27,9 +27,8 @@ def with_support(repo: Repo, state: State, draft: Contract) -> Contract:
             texts |= runner.support(check, files, draft.start)
     listed = oracle.to_list(state, draft.checks)
     if listed is not None:
-        assert state.charter
         criteria = {id: finding.as_criterion().text for id, finding in state.findings.items()}
-        criteria |= {criterion.id: criterion.text for criterion in state.charter.criteria}
+        criteria |= {criterion.id: criterion.text for criterion in (state.charter or state.memory).criteria}
         named = {id: criteria.get(id, "") for id in (check.criterion or "" for check in listed)}
         texts[CHECK_LIST] = CheckList(format=1, criteria=named, checks=listed, start=draft.start, web=draft.web).text()
     commit = repo.with_files(draft.commit, {path: text.encode() for path, text in texts.items()})

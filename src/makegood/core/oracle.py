@@ -187,10 +187,12 @@ def branch_checks(state: State, address: str) -> list[Check]:
 
 
 def merge_checks(state: State, batch: Sequence[str]) -> tuple[list[Check], list[Check]]:
-    """The checks that a batch must pass; and those of shared criteria whose last claimants are in the batch."""
+    """The checks that a batch must pass; and those that may fail: of shared criteria that it completes, say."""
     required = {check.id: check for address in batch for check in gate_checks(state, address)}
     claimed = {criterion for address in batch if address != ROOT for criterion in state.plan.units[address].criteria}
     last = [c for c in claimed if all(state.works[leaf].settled or leaf in batch for leaf in _claimants(state, c))]
+    if state.policy.selects_checks:  # this work may have mended one that is red
+        last += [record.check.criterion for record in state.red.values() if record.check.criterion]
     due = (check for check in usable(state, checks_of(state, last)) if check.id not in state.green)
     return [*required.values()], [check for check in due if check.id not in required]
 

@@ -128,7 +128,8 @@ def _merge(state: State, queue: list[str]) -> Action:
     checks, due = oracle.merge_checks(state, batch)
     first, *behind = (_queued(address, state.works[address]) for address in batch)
     if behind:
-        checks, due = checks + due, []
+        checks += [check for check in due if check.id not in state.red or not state.policy.selects_checks]
+        due = [check for check in due if check not in checks]
     done = first.model_dump(exclude={"address"})
     return job(state, "merge", first.address, behind=behind, checks=checks, tried=due, **done)
 
