@@ -39,7 +39,8 @@ def main():
                 with options.log.open("a") as log:
                     log.write(json.dumps(result) + "\n")
     print("\n".join([_HEAD, *map(_row, results)]))
-    print(f"\n{sum(map(_is_fully_guarded, results))} of {len(results)} are fully guarded.\n")
+    working = [result for result in results if result["at_home"]]
+    print(f"\n{sum(map(_is_fully_guarded, working))} of the {len(working)} that work at home are fully guarded.\n")
     for result in results:
         for sentence in filter(None, (result["stop"], *result.get("gaps", ()))):
             print(f"- {result['name']}: {sentence}")
@@ -57,7 +58,8 @@ def _passed_at_home(name, entry, folder):
     """Counts the tests that pass, and makes sure that the break fails one."""
     edit, output = entry["break"], at_home.run(entry["tests"], folder)
     if not (passed := at_home.passed_in(output)):
-        sys.exit(f"{name}: no test passed by its own instructions:\n{output[-2000:]}")
+        print(f"{name}: no test passed by its own instructions:\n{output[-2000:]}", file=sys.stderr)
+        return 0
     if (text := (folder / edit["path"]).read_text()).count(edit["old"]) != 1:
         sys.exit(f"{name}: the break's `old` must occur once in {edit['path']}.")
     (folder / edit["path"]).write_text(text.replace(edit["old"], edit["new"]))

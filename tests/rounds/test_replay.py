@@ -59,7 +59,7 @@ def test_a_replay_needs_no_model_and_keeps_the_order_of_outcomes(original, tmp_p
     assert status["recorded"] == {
         "models": ["scripted"],
         "note": "A script wrote these.",
-        "spend": run.status.spend.model_dump(),
+        "spend": run.status.spend.model_dump(exclude={"by_role"}),
     }
     assert again.git("log", "--format=%s") == run.git("log", "--format=%s")
     assert again.git("log", "-1", "--format=%s") == "Add convert\n"

@@ -59,6 +59,7 @@ def _with_earlier(context: JobContext, arguments: _Contract) -> _Contract:
     if not context.state.policy.saves_turns:
         return arguments
     whole, ids = _Contract(), {criterion.id for criterion in context.charter.criteria}
+    theirs = {*context.state.inherited, *(check.criterion for check in context.state.operator_checks)}
     if drafting and (draft := drafting.draft):
         own = [check.model_dump() for check in draft.checks if check.origin == "architect"]
         whole = _Contract.model_validate(draft.model_dump() | {"checks": own})
@@ -66,6 +67,8 @@ def _with_earlier(context: JobContext, arguments: _Contract) -> _Contract:
         named = {spec.criterion for spec in patch.checks}
         kept = [spec for spec in whole.checks if spec.criterion in ids - named]
         given = {name: getattr(patch, name) for name in patch.model_fields_set}
+        if named >= ids - theirs:  # a whole contract, which may mean to have no start command
+            whole = _Contract(choices=whole.choices)
         whole = whole.model_copy(update=given | {"checks": [*kept, *patch.checks]})
     return whole
 
