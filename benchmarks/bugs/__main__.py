@@ -25,6 +25,7 @@ def main():
     parser.add_argument("--work", type=Path, required=True, help="a folder for the apps and the results")
     parser.add_argument("--model", required=True)
     parser.add_argument("--base-url")
+    parser.add_argument("--mode", default="standard", help="makegood's")
     parser.add_argument("--log", type=Path, help="the result is added to it")
     options = parser.parse_args()
     work = (options.work / f"{options.brief}-{options.contender}").absolute()
@@ -63,7 +64,7 @@ def _build(app, task, options):
         status = makegood.resume(app)
     else:
         given = {"model": options.model, "base_url": options.base_url, "answers": task["answers"]}
-        status = makegood.build(task["brief"], app, yes=True, **given)
+        status = makegood.build(task["brief"], app, yes=True, settings={"run.mode": options.mode}, **given)
     if status.state != "completed":
         raise SystemExit(f"The run in {app} did not complete: {status.stop}")
     evidence = makegood.evidence(app)
@@ -71,6 +72,7 @@ def _build(app, task, options):
         charter, by_role = journal.state.charter, journal.state.spend_by_role
     return {
         "spend": status.spend.model_dump(),
+        "mode": status.mode,
         "tokens_by_role": {role: spend.tokens for role, spend in by_role.items()},
         "summary": evidence.summary,
         "charter": [

@@ -161,6 +161,16 @@ def test_seeded_bugs_are_counted_and_a_survivor_gets_a_check_that_is_seen_to_cat
     assert len(evidence["criteria"][0]["records"]) == 2
 
 
+def test_new_checks_are_measured_by_fresh_bugs_until_none_survives(run):
+    run.cast |= {"seeder/root/1": seeds(SIGN), "tester/root/2": [answers()], "seeder/root/2": seeds(OFFSET)}
+
+    run.assert_completed(run.build(seeding_rounds=3))
+
+    assert run.jobs("seeder") == ["seeder/root/1", "seeder/root/2"]
+    assert SIGN["text"] in run.seen("seeder/root/2")[0].text
+    assert "Of the last seeder's 1, they caught 1 at first." in run.evidence.summary
+
+
 @pytest.mark.parametrize("review", [None, story.refuse("It demands too much.")])
 def test_a_bug_that_no_approved_check_catches_is_told(run, review):
     run.cast["seeder"] = seeds(SIGN)

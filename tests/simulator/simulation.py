@@ -31,6 +31,7 @@ _CHOICES = {
     "replans": (0, 1, 2),
     "attack_rounds": (0, None, None, 3),
     "seeded_bugs": (0, None, 3),
+    "seeding_rounds": (None, 2),
     "parallel": (1, 2, 4, 8),
 }
 _HALTS = ("provider_auth", "provider_outage", "provider_quota", "budget", "disk_full")

@@ -67,6 +67,9 @@ class Bounds(Value):
         Count | None,
         Effect("decide", "Unset: 1, or 4 in `thorough`. The last repairs are not attacked, and the evidence says so."),
     ] = None
+    seeding_rounds: Annotated[
+        Positive | None, Effect("decide", "Unset: 1, or 3 in `thorough`. The last new checks meet no fresh bugs.")
+    ] = None
     seeded_bugs: Annotated[
         Count | None, Effect("agent", "For each criterion. Unset: 3, or 6 in `thorough`. Further bugs are dropped.")
     ] = None

@@ -29,6 +29,7 @@ class Policy(Value):
     mode: Mode = "standard"
     agrees: bool = True  # there is an interview, a contract, a plan and a judge
     attack_rounds: int = 1
+    seeding_rounds: int = 1
     seeded_bugs: int = 3
 
     def in_mode(self, mode: Mode) -> "Policy":
@@ -36,9 +37,9 @@ class Policy(Value):
 
 
 _MODES: dict[Mode, dict[str, object]] = {
-    "quick": {"agrees": False, "attack": False, "attack_rounds": 0, "seeded_bugs": 0},
-    "standard": {"agrees": True, "attack": True, "attack_rounds": 1, "seeded_bugs": 3},
-    "thorough": {"agrees": True, "attack": True, "attack_rounds": 4, "seeded_bugs": 6},
+    "quick": {"agrees": False, "attack": False, "attack_rounds": 0, "seeding_rounds": 0, "seeded_bugs": 0},
+    "standard": {"agrees": True, "attack": True, "attack_rounds": 1, "seeding_rounds": 1, "seeded_bugs": 3},
+    "thorough": {"agrees": True, "attack": True, "attack_rounds": 4, "seeding_rounds": 3, "seeded_bugs": 6},
 }
 
 

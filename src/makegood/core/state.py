@@ -136,10 +136,11 @@ class Attack:
     to_review: dict[str, Record] = field(default_factory=dict)  # by a finding's id: its failing check
     agreed: list[Record] = field(default_factory=list)  # checks that a reviewer approved, and that are to be frozen
 
-    seeded: bool = False
+    seedings: int = 0
+    latest: tuple[str, ...] = ()  # ids of the last seeder's bugs
     by_rule: bool = False
     bugs: dict[str, SeededBug] = field(default_factory=dict)
-    answers: int = 0  # testers who have been given the bugs that survived
+    answers: int = 0  # testers who have been given those of the latest that survived
     answer_due: bool = False  # the last one's answer awaits its review
     objections: tuple[str, ...] = ()  # why that review refused it
 
@@ -251,6 +252,10 @@ class State:
     @property
     def attack_rounds(self) -> int:
         return self.policy.attack_rounds if self.bounds.attack_rounds is None else self.bounds.attack_rounds
+
+    @property
+    def seeding_rounds(self) -> int:
+        return self.bounds.seeding_rounds or self.policy.seeding_rounds
 
     @property
     def seeded_bugs(self) -> int:

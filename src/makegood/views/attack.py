@@ -38,7 +38,7 @@ def _bug(id: str, seeded: SeededBug) -> BugView:
 
 
 def summary_of(state: State) -> tuple[str, ...]:
-    if not (state.policy.attack and (state.attack.rounds or state.attack.seeded or state.report)):
+    if not (state.policy.attack and (state.attack.rounds or state.attack.seedings or state.report)):
         return ()
     return (*_tried(state), *_found(state), *_seeded(state), _remaining(state))
 
@@ -49,7 +49,7 @@ def not_shown(state: State) -> Iterator[str]:
     if not state.policy.attack:
         return
     yield from (f"{steps[step]} was not done: {one_line(why, 300)}" for step, why in attack.undone.items())
-    if attack.confirmed and attack.seeded:
+    if attack.confirmed and attack.seedings:
         yield "The last attack still found defects, and the repairs were not attacked in turn (bounds.attack_rounds)."
     for bug in (attack.bugs[id].bug for id in attack.having("survived")):
         yield f"No check would catch this bug in {bug.criterion}: {bug.text}"
@@ -84,6 +84,8 @@ def _seeded(state: State) -> Iterator[str]:
     later = f" at first, and {last} in the end" * (last > first)
     uncounted = f" Not counted: {others} that broke the build or changed nothing." * bool(others)
     yield f"Of {count(len(bugs), noun)}, the checks caught {first}{later}.{uncounted}"
+    if len(latest := [bug for bug in bugs if bug.id in state.attack.latest]) not in (0, len(bugs)):
+        yield f"Of the last seeder's {len(latest)}, they caught {sum(bug.caught_at_first for bug in latest)} at first."
 
 
 def _remaining(state: State) -> str:

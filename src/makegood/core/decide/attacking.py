@@ -37,12 +37,19 @@ def next_step(state: State) -> Action | None:
     attack, bounds = state.attack, state.bounds
     if not state.policy.attack:
         return None
-    if not attack.seeded and attack.rounds < state.attack_rounds and (attack.confirmed or not attack.rounds):
+    if not attack.seedings and attack.rounds < state.attack_rounds and (attack.confirmed or not attack.rounds):
         return job(state, "tester", ROOT)
-    if not attack.seeded and state.seeded_bugs:
+    if not attack.seedings and state.seeded_bugs:
         return job(state, "seeder", ROOT)
-    survivors = [id for id in attack.having("survived") if attack.bugs[id].bug.criterion not in state.waived]
+    survivors = [
+        id
+        for id in attack.having("survived")
+        if id in attack.latest and attack.bugs[id].bug.criterion not in state.waived
+    ]
     if survivors and (not attack.answers or (attack.objections and attack.answers < bounds.review_rounds)):
         earlier = attack.tested.commit if attack.objections and attack.tested else None
         return job(state, "tester", ROOT, bugs=survivors, notes=attack.objections, commit=earlier)
+    # Checks that were written for one sample of bugs are measured only by a fresh one.
+    if attack.seedings < state.seeding_rounds and not set(attack.latest).isdisjoint(attack.having("caught_later")):
+        return job(state, "seeder", ROOT)
     return None

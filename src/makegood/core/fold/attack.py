@@ -65,12 +65,13 @@ def _take_answer(state: State, review: Reviewed) -> None:
 
 def seeded(state: State, job: Job, outcome: Seeded | Unfinished) -> None:
     attack = state.attack
-    attack.seeded = True
+    attack.seedings, attack.latest, attack.answers, attack.objections = attack.seedings + 1, (), 0, ()
     if isinstance(outcome, Unfinished):
         attack.undone["seeding"] = outcome.reason
     else:
         attack.by_rule = outcome.by_rule
-        attack.bugs = {f"B{number}": SeededBug(bug=bug) for number, bug in enumerate(outcome.bugs, 1)}
+        new = {f"B{number}": SeededBug(bug=bug) for number, bug in enumerate(outcome.bugs, len(attack.bugs) + 1)}
+        attack.bugs, attack.latest = attack.bugs | new, tuple(new)
 
 
 def tried(state: State, job: Job, outcome: Tried) -> None:
