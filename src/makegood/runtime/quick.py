@@ -16,7 +16,13 @@ from makegood.ecosystems.permission import forbidding_words
 
 def prepare(services: RunServices, state: State, job: Job) -> Prepared:
     memory, repo = state.memory, services.repo
-    words = [memory.done or "", *(text for _, text in memory.answers), *state.terms.answers.values(), state.brief]
+    words = [
+        *memory.decisions,
+        memory.done or "",
+        *(text for _, text in memory.answers),
+        *state.terms.answers.values(),
+        state.brief,
+    ]
     title = one_line(re.split(r"\.\s|\n", state.brief)[0].rstrip("."), 72)
     charter = Charter(title=title, summary=state.brief, criteria=(), packages=not forbidding_words(words))
 
