@@ -50,6 +50,7 @@ def texts(context: JobContext, paths: Iterable[str], characters: int) -> dict[st
             if (
                 path not in shown
                 and path not in written_by_us
+                and not registry.is_lock(path)
                 and sizes[path] <= room
                 and (text := readable_text(context.services.repo.read(commit, path)))
             ):

@@ -179,7 +179,10 @@ def _has_the_same_goal(context: JobContext, opening: str) -> bool:
 
 def _integrator_variables(context: JobContext) -> dict[str, Any]:
     red = [record.check for record in context.job.records if record.check.origin == "tester"]
-    paths = [*excerpts.paths_of(red), *(excerpts.product_files(context) if red else ())]
+    paths = [
+        *excerpts.paths_of(red),
+        *([*excerpts.helpers(context), *excerpts.product_files(context)] if red else ["README.md"]),
+    ]
     return _shared_variables(context, context.services.repo.files(context.base)) | {
         "files": excerpts.texts(context, paths, excerpts.share(context, 0.2))
     }
