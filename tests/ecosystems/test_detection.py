@@ -33,6 +33,7 @@ def package(test=None, scripts=None, **more):
         ("NODE_ENV=test ./node_modules/.bin/mocha test/*.js && eslint .", {}, "mocha", "NODE_ENV=test mocha test/*.js"),
         ("node --import tsx --test 'src/**/*.test.ts'", {}, "node", None),
         ("npm test", {"test:unit": "jest"}, "command", "npm test"),
+        ("xo && c8 ava && tsd", {}, "command", "ava --tap"),
         ("vitest bench", {}, "command", "npm test"),
         ("mocha $(find test -name '*.js')", {}, "command", "npm test"),
         ("mocha -- test", {}, "command", "npm test"),

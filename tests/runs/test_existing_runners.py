@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from makegood.checks import Checker
+from makegood.checks.verdicts import suite_verdict
 from makegood.core.bounds import Bounds
-from makegood.core.checks import Contract
+from makegood.core.checks import Check, Contract
 from makegood.core.errors import Halt
 from makegood.core.existing import Memory
 from makegood.core.jobs import Job
@@ -15,6 +16,9 @@ from makegood.core.settings import ProjectSettings, SandboxSettings, Settings
 from makegood.ecosystems.dependencies import Dependencies
 from makegood.ecosystems.files import Files
 from makegood.ecosystems.registry import FILE_CONVENTIONS, open_sandbox
+from makegood.ecosystems.test_runner import RunnerReport
+from makegood.execution.report import ReportEntry
+from makegood.execution.workspace import CheckResult, CheckRun
 from makegood.git import Repo
 from makegood.runtime.survey import survey
 
@@ -111,3 +115,12 @@ def test_an_old_failure_is_excused_and_a_new_one_is_not(sandbox, tmp_path, runne
     after = checker.run(before.check, broken, contract, expected=before.tests, retry=False)
     assert not after.passed
     assert ["one" in name.lower() for name in after.failing] == [True]
+
+
+def test_a_test_that_one_suite_passes_is_not_excused_because_another_fails_it():
+    check = Check(kind="suite", origin="project", runner="node")
+    both = frozenset({"web/a.test.js::word"})
+    entries = [ReportEntry(event=event, name="web/a.test.js::word") for event in ("found", "failed", "end")]
+    report = RunnerReport(CheckResult("node --test", exit_code=1), entries)
+
+    assert suite_verdict(report, CheckRun(check, (), None, both, True, False, both)).failing == tuple(both)

@@ -17,7 +17,6 @@ def test_done_is_always_asked_rounds_are_bounded_and_the_charter_can_be_changed(
     run.cast["interviewer/root/1"] = [
         ask("users", "Who is it for?"),
         ask("scope", "Kelvin too?"),
-        story.charter(),
         story.charter(guards),
         story.charter(story.CRITERIA[:1]),
     ]
@@ -25,16 +24,13 @@ def test_done_is_always_asked_rounds_are_bounded_and_the_charter_can_be_changed(
 
     status = run.build(yes=False, answers={}, interview_rounds=1)
     run.assert_waits(status, "needs_answer", "intake")
-    assert [(q.text, q.suggestion) for q in status.questions] == [("Who is it for?", "Keep it simple.")]
+    assert (status.questions[0].text, status.questions[0].suggestion) == ("Who is it for?", "Keep it simple.")
+    assert [question.topic for question in status.questions] == ["users", "done"]
 
     makegood.answer(run.folder, "My grand-mère")
-    status = run.resume()
-    run.assert_waits(status, "needs_answer", "intake")
-    assert [question.topic for question in status.questions] == ["done"]
-    assert "ask_operator" not in run.seen("interviewer")[1].tools
-
     makegood.answer(run.folder, story.DONE)
     run.assert_waits(run.resume(), "needs_approval", "intake")
+    assert "ask_operator" not in run.seen("interviewer")[1].tools
     assert "must not be a guard" in run.seen("interviewer")[-1].last
     assert run.jobs("interviewer") == ["interviewer/root/1"]
     assert not run.seen("architect")

@@ -24,7 +24,7 @@ SOURCE = "src/weather/convert.py"
 # Stands where flake8 would, and objects to each file that says TODO.
 FLAKE8 = """import pathlib, sys
 def main():
-    found = [p for p in sorted(pathlib.Path().rglob("*.py")) if "TODO" in p.read_text()]
+    found = [p for p in sorted(pathlib.Path().rglob("*.py")) if p.parts[0] != ".venv" and "TODO" in p.read_text()]
     print(*(f"./{path}:1:1: T100 unfinished" for path in found), sep="\\n")
     sys.exit(1 if found else 0)
 """
@@ -106,7 +106,8 @@ def test_a_fault_that_the_architect_keeps_in_a_frozen_check_is_told_and_stops_no
     status = run.build(brief=existing.BRIEF)
 
     assert status.state == "completed", status.stop
-    assert "`flake8` finds fault with frozen checks: tests/test_kelvin.py." in run.evidence.protection.gaps
+    told = "`flake8 --extend-exclude=.venv` finds fault with frozen checks: tests/test_kelvin.py."
+    assert told in run.evidence.protection.gaps
     assert "finds fault with frozen checks" in (run.folder / status.pull_request).read_text()
 
 

@@ -122,6 +122,16 @@ def test_one_unit_takes_no_planner_and_no_turn_for_done_or_for_submitting(run):
     assert story.stub("celsius") in run.seen("builder")[0].text
 
 
+def test_a_charter_that_was_written_before_an_answer_on_done_is_fitted_to_it(run):
+    run.cast["interviewer"] = [story.charter(story.CRITERIA[:1]), story.charter()]
+    run.assert_waits(run.build(answers={}, yes=False), "needs_answer")
+
+    makegood.answer(run.folder, "It must advise a coat too.")
+
+    assert len(run.resume().charter.criteria) == 2
+    assert "It must advise a coat too." in run.seen("interviewer")[1].last
+
+
 def test_the_question_on_done_goes_with_the_interviewers_own(run):
     question = {"topic": "users", "text": "Who is it for?", "suggestion": "Me."}
     run.cast["interviewer"][0] = call("ask_operator", questions=[question])

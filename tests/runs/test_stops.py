@@ -125,6 +125,12 @@ def replan_cap(run, need):
 
 
 @stop
+def too_large(run, need):
+    run.cast["builder/all"] = [call("give_up", reason="It is two modules.")]
+    return run.build(settings={"run.mode": "quick"})
+
+
+@stop
 def disk_full(run, need):
     with need("monkeypatch").context() as patch:
         patch.setattr("makegood.store.room._LEAST_BYTES", 2**62)

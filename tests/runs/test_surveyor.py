@@ -55,6 +55,7 @@ def test_a_proposal_counts_once_it_is_seen_to_help_and_is_remembered(needy):
         "tests/test_kelvin.py",
     ]
 
+    needy.cast["interviewer"] = existing.cast("C2")["interviewer"]
     needy.assert_waits(needy.build(brief="Add Rankine.", yes=False), "needs_approval")
     assert (len(needy.seen("surveyor")), len(needy.state.survey.suites[0].tests)) == (4, 6)
 

@@ -60,7 +60,8 @@ def suite_verdict(report: RunnerReport, check_run: CheckRun) -> CheckResult:
     failed = only(entries, "failed")
     names = dict.fromkeys(entry.name for entry in failed)
     passed = tuple(dict.fromkeys(entry.name for entry in only(entries, "passed") if entry.name not in names))
-    new = [entry for entry in failed if entry.name not in check_run.failing]
+    excused = check_run.failing - check_run.expected  # another suite may have failed a test that this one passed
+    new = [entry for entry in failed if entry.name not in excused]
     result = replace(
         result,
         tests=passed,

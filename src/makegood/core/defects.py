@@ -42,6 +42,6 @@ def touching(state: State, paths: Collection[str], project: Collection[str]) -> 
 def _as_it_stands(state: State, finding: Finding) -> Finding:
     if finding.id in state.waived and finding.state == "open":
         return finding.now("waived", "The operator waived it.")
-    if finding.id in state.confirmed and oracle.is_green(state, finding.id, state.green):
+    if finding.id in state.confirmed and oracle.is_green(state, finding.id, state.green | state.final):
         return finding.now("mended", "Its check failed, and now passes.")
     return finding

@@ -1,6 +1,7 @@
 """Writes a quick run's charter and contract, with no model: the brief, and the checks that stand already."""
 
 import re
+import textwrap
 
 from makegood.agents.context import RunServices
 from makegood.checks.earlier import with_earlier_checks
@@ -23,7 +24,8 @@ def prepare(services: RunServices, state: State, job: Job) -> Prepared:
         *state.terms.answers.values(),
         state.brief,
     ]
-    title = one_line(re.split(r"\.\s|\n", state.brief)[0].rstrip("."), 72)
+    sentence = re.split(r"\.\s|\n", state.brief)[0].rstrip(".")
+    title = textwrap.shorten(sentence, 72, placeholder="…").removeprefix("…") or one_line(sentence, 72)
     charter = Charter(title=title, summary=state.brief, criteria=(), packages=not forbidding_words(words))
 
     earlier = with_earlier_checks(repo, state, state.base)

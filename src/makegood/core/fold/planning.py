@@ -86,11 +86,11 @@ def apply(state: State, event: ev.KeptWhole | ev.UnitAdded | ev.PanelSkipped | e
             planning.whole[event.address] = event.reason
         case ev.UnitAdded(unit=unit):
             _release(state, unit.criteria)
-            whole = dict(planning.whole)
+            whole, is_repair = dict(planning.whole), ROOT in state.plan.levels
             _place(state, ROOT, (*state.plan.levels.get(ROOT, ()), unit), [unit.id])
             if ROOT in whole:
                 planning.whole[unit.id] = whole[ROOT]
-            else:
+            elif is_repair:
                 state.faults.append(Fault(state.stage, None, "repair_added", event.reason))
             state.works[unit.id].records = tuple(r for r in state.red.values() if r.check.criterion in unit.criteria)
         case ev.PanelSkipped():

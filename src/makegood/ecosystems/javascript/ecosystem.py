@@ -30,6 +30,13 @@ def _test_folders(project: Files) -> Iterator[str]:
             yield from (posixpath.join(folder, member) for member in tested)
 
 
+def _test_command(project: Files) -> str | None:
+    """AVA names its tests only if it is asked for TAP."""
+    if call := runner_call(project, "ava"):
+        return call.command() + " --tap" * (not re.search(r" (--tap|-t)\b", call.arguments))
+    return "npm test" if test_script(project) else None
+
+
 def _preparations(project: Files, folder: str) -> Iterator[str]:
     """What an install would have run, then the build."""
     root = max((each for each in install_folders(project) if not each or f"{folder}/".startswith(f"{each}/")), key=len)
@@ -65,7 +72,7 @@ ECOSYSTEM = Ecosystem(
     script_files={"npm": "package.json"},
     resolve_conflict=merge_json,
     test_folders=_test_folders,
-    test_command=lambda project: "npm test" if test_script(project) else None,
+    test_command=_test_command,
     preparations=_preparations,
     linters=javascript_linters,
 )

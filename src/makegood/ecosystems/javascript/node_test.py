@@ -50,7 +50,8 @@ class NodeTest(TestRunner):
     def detect(self, project: Files) -> str | None:
         if call := runner_call(project, _PROGRAM):
             return call.command()
-        tests = {path for path in project.names if self.takes(path) and path.endswith("js")}
+        packages = tuple(filter(None, project.packages_with("package.json")))  # each has a suite of its own
+        tests = {p for p in project.names if self.takes(p) and p.endswith("js") and not is_under(p, packages)}
         uses_it = tests and not test_script(project) and tests.intersection(project.mentioning(["node:test"]))
         return "node --test" if uses_it else None
 
