@@ -180,7 +180,8 @@ class Watch:
             assert finding.id not in state.confirmed or finding.state in ("mended", "waived"), "a shown defect is open"
         if state.policy.attack:
             assert not (state.attack.to_review or state.attack.agreed or state.attack.having("untried"))
-            assert not oracle.list_is_stale(state)
+            # One that is waived once the judge is at work stays listed, and has passed.
+            assert all((id, trunk) in self.shown for id in state.contract.listed), "a listed check may fail"
         assert state.inherited - state.waived <= {criterion.id for criterion in state.criteria}
         for criterion in state.criteria:
             checks = [check for check in state.contract.checks if check.criterion == criterion.id]

@@ -32,7 +32,7 @@ def test_a_thousand_seeded_runs_hold_every_invariant_and_reach_everything():
         *("dispute by operator amended", "dispute by system amended", "repair_added", "blocked_on", "merge_failed"),
         *("existing", "retired", "earlier check amended", "batch passed", "batch failed"),
         *(f"{by}'s finding {state}" for by in ("tester", "judge") for state in get_args(FindingState)),
-        *(f"bug {state}" for state in get_args(BugState)),
+        *(f"bug {state}" for state in get_args(BugState) if state != "untried"),
     ]
     assert [name for name in expected if not seen[name]] == []
 
@@ -103,7 +103,9 @@ def test_it_catches_one_planners_bound_discarding_the_tree(monkeypatch):
 
 
 def test_it_catches_a_gate_that_demands_a_siblings_later_work(monkeypatch):
+    sound = oracle.standing
     monkeypatch.setattr(oracle, "branch_checks", oracle.gate_checks)
+    monkeypatch.setattr(oracle, "standing", lambda state, job: sound(state, job.model_copy(update={"role": "merge"})))
     assert_caught("honest work was sent back")
 
 

@@ -235,7 +235,7 @@ class World:
                 criterion=rng.choice([None, *(criterion.id for criterion in state.criteria)]),
                 repeats=remarks.pop() if remarks and rng.random() < 0.5 else None,
                 record=self._record(check(n), commit, passes),
-                flaw="Its check passes." * passes,
+                flaw="Its check shows nothing." * (passes or self.mishap(0.5)),
             )
             for n in range(rng.choice([0, 0, 1, 2]))
             for passes in [self.mishap()]
