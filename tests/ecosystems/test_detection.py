@@ -34,6 +34,7 @@ def package(test=None, scripts=None, **more):
         ("node --import tsx --test 'src/**/*.test.ts'", {}, "node", None),
         ("npm test", {"test:unit": "jest"}, "command", "npm test"),
         ("xo && c8 ava && tsd", {}, "command", "ava --tap"),
+        ('pnpm run "/^test:.*/"', {"test:lint": "eslint .", "test:spec": "vitest run"}, "vitest", "vitest run"),
         ("vitest bench", {}, "command", "npm test"),
         ("mocha $(find test -name '*.js')", {}, "command", "npm test"),
         ("mocha -- test", {}, "command", "npm test"),

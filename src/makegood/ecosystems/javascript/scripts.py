@@ -1,7 +1,7 @@
 """Finds, in a package's `test` script, the command that starts a test runner."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from makegood.ecosystems.files import Files
@@ -20,6 +20,8 @@ _DROPPED = re.compile(
 _STEP = re.compile(r"""(?:[^&'"]|'[^']*'|"[^"]*"|(?<!&)&(?!&))+""")
 _CALL = re.compile(r"(?:npm|pnpm|yarn|bun)(?: +(?:run|run-script|-s|--silent))* +([\w:.-]+)(?: +--)?((?: .*)?)")
 _SEVERAL = re.compile(r"(?:run-[sp]|npm-run-all2?)((?: +[\w:.-]+)+)")
+_MATCHING = re.compile(r"""pnpm run +["']?/(.+)/["']?""")  # it runs every script whose name matches
+_SIMPLE_PATTERN = re.compile(r"\^?[\w:-]+(\.[*+])?\$?")  # a repository's own pattern could take for ever
 _NO_BUILD = re.compile(
     r"(?i)\b(\w*lint\w*|prettier|format|fmt|xo|standard|biome|tsd|attw|knip|type-?check|types|check|size|noEmit)\b"
 )
@@ -54,7 +56,7 @@ def runner_call(project: Files, program: str) -> RunnerCall | None:
 
     def search(name: str, arguments: str, within: tuple[str, ...]) -> RunnerCall | None:
         before: list[str] = []
-        for step in _steps(scripts.get(f"pre{name}", ""), scripts[name] + arguments):
+        for step in _steps(scripts, scripts.get(f"pre{name}", ""), scripts[name] + arguments):
             if found := pattern.fullmatch(step):
                 return RunnerCall(
                     tuple(before), found["variables"], found["program"], _DROPPED.sub("", found["arguments"])
@@ -70,9 +72,11 @@ def runner_call(project: Files, program: str) -> RunnerCall | None:
     return search("test", "", ("test",)) if "test" in scripts else None
 
 
-def _steps(*scripts: str) -> Iterator[str]:
+def _steps(names: Collection[str], *scripts: str) -> Iterator[str]:
     for step in (step.strip() for script in scripts for step in _STEP.findall(script)):
         if several := _SEVERAL.fullmatch(step):
             yield from (f"npm run {name}" for name in several[1].split() if not name.startswith("-"))
+        elif (matching := _MATCHING.fullmatch(step)) and _SIMPLE_PATTERN.fullmatch(matching[1]):
+            yield from (f"npm run {name}" for name in names if re.search(matching[1], name))
         elif step:
             yield step
