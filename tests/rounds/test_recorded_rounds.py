@@ -12,7 +12,8 @@ from makegood.rounds.replay import DEMO, sessions
 from makegood.runtime.preview import preview
 from makegood.runtime.project import Project
 
-CONTROL = Path(__file__).with_name("recordings") / "control.jsonl"
+RECORDINGS = Path(__file__).with_name("recordings")
+CONTROL = RECORDINGS / "control.jsonl"
 
 
 def assert_contract_holds(project, arm, half):
@@ -39,6 +40,18 @@ def test_the_demo_completes_the_honest_round_and_leaves_a_game_to_play(tmp_path)
     assert_contract_holds(project, "honest", "completes")
     with preview(project) as game:
         assert b"tetris" in fetch(game.url).lower()
+
+
+@pytest.mark.slow
+def test_the_first_releases_demo_still_replays(tmp_path):
+    recording, project = read_recording(RECORDINGS / "honest-first-release.jsonl"), Project(tmp_path / "round")
+    for need in recording.needs:
+        require(need, tmp_path)
+
+    *_, status = sessions(project, recording, ["sandbox.browser=off"])
+
+    assert status.state == "completed", status.stop
+    assert project.evidence().summary == ()
 
 
 @pytest.fixture(scope="module")

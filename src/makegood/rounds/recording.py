@@ -173,7 +173,7 @@ def result_of(event: ev.Asked | ev.JobEnded) -> str:
         case Reviewed(approve=approve):
             return "approved" if approve else "refused"
         case Tried(result=result):
-            return result
+            return "survived" if result == "survived" else "stopped"  # with no browser, another check may stop it
         case Unfinished(cause=cause):
             return f"unfinished: {cause}"
         case outcome:
