@@ -13,7 +13,7 @@ from makegood.runtime.preview import preview
 from makegood.runtime.project import Project
 
 RECORDINGS = Path(__file__).with_name("recordings")
-CONTROL = RECORDINGS / "control.jsonl"
+CONTROL = RECORDINGS / "control-first-release.jsonl"  # the newer one fetches a package, and takes minutes
 
 
 def assert_contract_holds(project, arm, half):

@@ -13,6 +13,9 @@ from makegood.agents.check_specs import DEFAULT_FROZEN, CheckSpec
 from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments
 from makegood.agents.roles.additions import in_its_runner
+from makegood.agents.tools.files import EDIT_FILE, READ_FILE, WRITE_FILE
+from makegood.agents.tools.running import LOOK, SHELL
+from makegood.agents.tools.talking import GIVE_UP
 from makegood.checks.standalone import with_support, with_support_frozen
 from makegood.core import defects, oracle
 from makegood.core.checks import Check, Contract, Record, is_under
@@ -22,6 +25,7 @@ from makegood.ecosystems import registry
 from makegood.ecosystems.files import Files
 
 MOST_FINDINGS = 10  # each is put to a reviewer
+TOOLS = (READ_FILE, WRITE_FILE, EDIT_FILE, SHELL, LOOK, GIVE_UP)
 
 
 class FindingSpec(Arguments):

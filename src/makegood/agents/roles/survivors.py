@@ -11,9 +11,6 @@ from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Refusal, Role, Tool
 from makegood.agents.roles import additions, new_checks
 from makegood.agents.roles.new_checks import MOST_FINDINGS, FindingSpec, Written
-from makegood.agents.tools.files import EDIT_FILE, READ_FILE, WRITE_FILE
-from makegood.agents.tools.running import LOOK, SHELL
-from makegood.agents.tools.talking import GIVE_UP
 from makegood.checks.seeding import NoSuchPassage, run_on_bug, with_bug
 from makegood.core.checks import Record
 from makegood.core.findings import Bug
@@ -97,12 +94,7 @@ SURVIVORS_TESTER = Role(
     prompt="survivors",
     variables=_variables,
     tools=(
-        READ_FILE,
-        WRITE_FILE,
-        EDIT_FILE,
-        SHELL,
-        LOOK,
+        *new_checks.TOOLS,
         Tool("submit_findings", "The system runs your checks with each bug, and without.", _Answer, _submit, ends=True),
-        GIVE_UP,
     ),
 )

@@ -10,9 +10,6 @@ from makegood.agents.role import Arguments, Refusal, Role, Tool
 from makegood.agents.roles import additions, new_checks
 from makegood.agents.roles.new_checks import MOST_FINDINGS, FindingSpec, Written
 from makegood.agents.roles.survivors import SURVIVORS_TESTER
-from makegood.agents.tools.files import EDIT_FILE, READ_FILE, WRITE_FILE
-from makegood.agents.tools.running import LOOK, SHELL
-from makegood.agents.tools.talking import GIVE_UP
 from makegood.core import defects
 from makegood.core.jobs import Tested
 from makegood.core.text import one_line
@@ -55,13 +52,8 @@ TESTER = Role(
     prompt="tester",
     variables=_variables,
     tools=(
-        READ_FILE,
-        WRITE_FILE,
-        EDIT_FILE,
-        SHELL,
-        LOOK,
+        *new_checks.TOOLS,
         Tool("submit_findings", "Report the defects. The system runs each check.", _Findings, _submit, ends=True),
-        GIVE_UP,
     ),
     sees_checks=False,
     instead=lambda state, job: SURVIVORS_TESTER if job.bugs else None,
