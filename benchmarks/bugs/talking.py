@@ -22,7 +22,9 @@ def converse(settings, folder, job, system, opening, tools, context=None):
     def count_usage(*given):
         spend[0] = spend[0].plus(given[-1])
 
-    recorder = SimpleNamespace(replied=count_usage, wasted=count_usage, absorbed=print, waiting=lambda text: None)
+    recorder = SimpleNamespace(
+        replied=count_usage, wasted=count_usage, absorbed=print, waiting=lambda _: None, thinking=print
+    )
     with ExitStack() as stack:
         model = settings.models.default
         sources = {model: stack.enter_context(closing(Relay(Project(folder).relay_path)))} if model == "relay" else {}

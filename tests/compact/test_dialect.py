@@ -6,7 +6,6 @@ import sys
 
 import pytest
 from support import existing, story
-from support import server as scripted
 from support.run import Run
 from support.server import Server, call, error, say, write
 
@@ -237,11 +236,8 @@ def test_a_server_that_refuses_tools_and_then_a_prefill_is_spoken_to_plainly(run
         ({"chat_template_caps": {"supports_tools": False}}, "tools", True),
     ],
 )
-def test_what_the_server_says_of_itself_chooses_the_dialect(run, monkeypatch, props, dialect, gets_tools):
-    def describe(handler):
-        handler._send(scripted.Step(status=200 if handler.path == "/props" else 404), props)
-
-    monkeypatch.setattr(scripted._Handler, "do_GET", describe, raising=False)
+def test_what_the_server_says_of_itself_chooses_the_dialect(run, props, dialect, gets_tools):
+    run.server.pages["/props"] = props
     run.cast["interviewer"] = [call("give_up", reason="Enough.")]
 
     status = build(run, settings={"models.dialect": dialect}, yes=False)

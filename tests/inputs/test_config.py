@@ -42,7 +42,14 @@ def test_values_as_people_type_them(load):
 
 
 def test_all_faults_come_at_once(load):
-    overrides = ("usd=5", "bounds.usd=nan", "sandbox.kind=docker", "oops", "models.price.input=3", "bounds.tokens=none")
+    overrides = (
+        "usd=5",
+        "bounds.usd=nan",
+        "sandbox.kind=docker",
+        "oops",
+        "models.price.input=3",
+        "bounds.parallel=none",
+    )
     with pytest.raises(UsageError) as raised:
         load('model = "x"\n[bounds]\nparalel = 2\nreplans = true\nrepeats = 1', *overrides)
     expected = [
@@ -54,7 +61,7 @@ def test_all_faults_come_at_once(load):
         "`bounds.usd` should be a finite number",
         "'bubblewrap'",
         "section.key=value",
-        "`bounds.tokens` should be a valid integer",
+        "`bounds.parallel` should be a valid integer",
         "`models.price.output`",
     ]
     for part, line in zip(expected, str(raised.value).splitlines(), strict=True):
@@ -175,3 +182,51 @@ def test_a_command_that_was_copied_with_odd_spaces_is_refused(load):
     with pytest.raises(UsageError, match="no-break"):
         load('project.test = "make\u00a0test"')
     assert load("", "project.setup=echo '1\u00a0kg'").project.setup == "echo '1\u00a0kg'"
+
+
+def test_effort_for_all_and_for_a_role_as_people_type_it(load):
+    for words in ("models.builder_effort=HIGH", "models.effort.builder=high", "models.builder.effort= high"):
+        models = load('[models]\neffort = "Low"', words).models
+        assert (models.effort_for("builder"), models.effort_for("reviewer")) == ("high", "low")
+    with pytest.raises(UsageError, match="'low', 'medium' or 'high'"):
+        load("", "models.effort=max")
+
+
+def test_named_servers_and_headers_from_the_file_and_from_flags(load):
+    file = f"""
+        [models.headers]
+        X-Team = "Search"
+        [models.servers.My-GPU]
+        URL = "{URL}"
+        key-variable = "GPU_KEY"
+        window = "32,768"
+        headers = {{ "X_Pass-Token" = "Bearer ${{PASS}}" }}
+    """
+    models = load(file, "models.headers.X-Cost-Centre=42", "models.servers.my-gpu.provider=Ollama").models
+    assert models.headers == {"x-team": "Search", "x-cost-centre": "42"}
+    server = {"url": URL, "provider": "ollama", "key_variable": "GPU_KEY", "window": 32_768, "price": None}
+    assert models.servers["my_gpu"].model_dump() == server | {"headers": {"x_pass-token": "Bearer ${PASS}"}}
+    assert load(file, "models.headers.x-team=none").models.headers == {}
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ('headers.Authorization = "Bearer hunter2"', "name its variable"),
+        ('headers.x-id = "sk-hunter2-0123456789abcdef"', "name its variable"),
+        ('headers.x-id = "$HUNTER2"', "Write it like ${"),
+        ('headers.x-id = "hunter2\\r\\nHost: b"', "one line"),
+        ('headers.Host = "hunter2"', "set by makegood"),
+        ('servers.gpu.url = "http://u:hunter2@h/v1"', "no user name"),
+        ('servers.gpu.key_variable = "hunter2"', "not the key itself"),
+        ('servers.gpu.api_key = "hunter2"', "key_variable"),
+        ('servers.gpu = "http://hunter2"', "[models.servers.NAME]"),
+        (f'servers.openai.url = "{URL}"', "another name"),
+        ('servers.gpu.provider = "ollama"', "`models.servers.gpu.url`: Field required"),
+    ],
+)
+def test_a_wrong_server_or_header_is_refused_without_being_repeated(load, line, advice):
+    with pytest.raises(UsageError) as raised:
+        load(f"[models]\n{line}")
+    assert advice in str(raised.value)
+    assert "hunter2" not in str(raised.value).lower()

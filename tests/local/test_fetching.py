@@ -13,8 +13,8 @@ import makegood
 from makegood.cli.app import run as run_app
 from makegood.core.errors import UsageError
 from makegood.core.settings import ModelSettings
-from makegood.models import local
-from makegood.models.local import catalog, install
+from makegood.models import extras, local
+from makegood.models.local import catalog
 from makegood.models.providers import KEY_VARIABLES
 
 LARGE, MEDIUM, SMALL, LAST = catalog.LISTINGS
@@ -66,7 +66,7 @@ def test_weights_that_cannot_be_converted_are_not_downloaded(hub):
     names = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
     hub.repos["some/model"] = dict.fromkeys(names, config)
 
-    with pytest.raises(UsageError, match="only SmolLM2 models are converted"):
+    with pytest.raises(UsageError, match="only SmolLM2 and SmolLM3 models are converted"):
         prepare("local:some/model")
 
     assert not any("safetensors" in path for path in hub.downloads)
@@ -134,7 +134,7 @@ def test_in_a_terminal_the_offer_is_a_question(hub, tmp_path, typed, exit_status
 
 
 def test_an_install_without_the_engine_is_told_the_command(hub, monkeypatch, tmp_path):
-    monkeypatch.setattr(install, "_MODULES", ("an_engine_that_is_not_there",))
+    monkeypatch.setattr(extras, "_MODULES", ("an_engine_that_is_not_there",))
     monkeypatch.setattr(sys, "prefix", str(tmp_path))
 
     with pytest.raises(UsageError, match=r"pip install .*\[local\]"):

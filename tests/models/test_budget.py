@@ -2,7 +2,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.asking import BEGIN, after, request
+from support.asking import BEGIN, after, halt, request
 from support.server import error, say
 
 from makegood.core.bounds import Bounds
@@ -124,3 +124,50 @@ def test_a_sources_reply_is_repaired_and_it_is_not_probed(chat):
 def test_a_source_can_be_the_fallback(chat):
     chat.open(error(503, "down", "Down."), models={"fallback": "relay"}, sources={"relay": Script(Reply(text="Me."))})
     assert chat.ask().reply.text == "Me."
+
+
+def test_where_the_price_is_known_dollars_bind_and_not_tokens(claude):
+    cached = say("ok").but(usage={"input": 900_000, "cached": 899_000, "output": 100})
+    claude.open(cached, usd=5)
+    with pytest.raises(Halt) as caught:
+        for turn in range(100):
+            claude.ask(Prompt(text=f"Turn {turn}."))
+    assert claude.budget.spent.tokens > 7_000_000
+    assert "bounds.usd" in caught.value.next
+
+
+def test_a_cap_on_tokens_that_the_operator_set_binds_whatever_the_price(claude):
+    spent = Spend().plus(Usage(model="m", input_tokens=99_000, output_tokens=0, usd=0.1))
+    assert "bounds.tokens" in halt(claude.open(tokens=100_000, spent=spent)).next
+
+
+@pytest.mark.parametrize("model", ["scripted", "ollama:free"])
+def test_tokens_that_dollars_cannot_bind_are_capped_by_default_and_counted_alone(chat, model):
+    priced = Spend().plus(Usage(model="m", input_tokens=9_000_000, output_tokens=0, usd=3))
+    assert chat.open(spent=priced).ask(model=model).reply.text == "ok"
+
+    stop = halt(chat.open(spent=priced.plus(Usage(model=model, input_tokens=4_999_000, output_tokens=0))), model=model)
+    assert "4,999,000 of its 5,000,000" in stop.sentence
+    assert int(stop.next.rpartition("=")[2]) > 14_000_000  # once it is set, it counts them all
+
+
+@pytest.mark.parametrize("model", ["anthropic/claude-sonnet-5.5", "not/in-the-table"])
+@pytest.mark.parametrize(
+    ("reported", "usd"),
+    [
+        ({"cost": 0.0123}, 0.0123),
+        ({"cost": 0}, 0),
+        ({"cost": 0.001, "is_byok": True, "cost_details": {"upstream_inference_cost": 0.02}}, 0.021),
+    ],
+)
+def test_openrouters_own_cost_is_the_one_that_counts(chat, model, reported, usd):
+    chat.open(say("ok").but(usage={"more": reported}))
+    assert chat.ask(model=f"openrouter:{model}").usage.usd == chat.budget.spent.usd == pytest.approx(usd)
+
+
+def test_a_reported_cost_makes_dollars_bind_for_a_model_with_no_listed_price(chat):
+    chat.open(say("ok").but(usage={"input": 1000, "output": 1000, "more": {"cost": 0.1}}), usd=1)
+    with pytest.raises(Halt, match=r"of its \$1.00"):
+        for turn in range(20):
+            chat.ask(Prompt(text=f"Turn {turn}."), model="openrouter:not/in-the-table")
+    assert 0.7 < chat.budget.spent.usd <= 1

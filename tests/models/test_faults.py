@@ -6,24 +6,17 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.asking import BEGIN, CLAUDE, KEY, after
+from support.asking import BEGIN, CLAUDE, KEY, after, halt, own_model
 from support.server import Server, Step, call, error, error_in_stream, events, keep_alive, raw, reset, say
 
 from makegood.core.errors import Halt, Interrupted
 from makegood.core.messages import Prompt, Reply
 from makegood.models import OutOfTime, Overflow
-from makegood.models.faults import read_error
 
 WRITE = call("write_file", path="a.py", content="print('a whole file')\n")
 DOWN = error(503, "server_error", "Service unavailable.")
 LONG = (Prompt(text="some words " * 4000), Reply(text="Yes."), Prompt(text="Go on."))
 PER_MINUTE = "You exceeded your current quota, please check your plan and billing details. Please retry in 0.01s."
-
-
-def halt(bench, *messages):
-    with pytest.raises(Halt) as caught:
-        bench.ask(*messages)
-    return caught.value
 
 
 @pytest.mark.parametrize(
@@ -82,10 +75,6 @@ def test_a_reply_is_kept_when_only_its_usage_was_cut_off(chat):
         (error(401, "authentication_error", f"Incorrect key: {KEY}"), "provider_auth"),
         (error(403, "permission_error", "Not for you."), "provider_auth"),
         (raw([{"error": {"message": "API key not valid.", "status": "INVALID_ARGUMENT"}}], 400), "provider_auth"),
-        (error(429, "insufficient_quota", "You exceeded your current quota."), "provider_quota"),
-        (error(402, "payment_required", "Pay up."), "provider_quota"),
-        (error(400, "invalid_request_error", "Your credit balance is too low."), "provider_quota"),
-        (error(200, "insufficient_quota", "Spent."), "provider_quota"),
         (error(404, "not_found_error", "model: nope"), "provider_refused"),
         (error(400, "invalid_request_error", "This model does not support tools."), "provider_refused"),
     ],
@@ -106,28 +95,6 @@ def test_a_redirect_is_not_followed(either):
         assert elsewhere.seen() == []
 
 
-@pytest.mark.parametrize(
-    ("headers", "message", "seconds"),
-    [
-        ({"retry-after": "7"}, "", 7),
-        ({"retry-after-ms": "250", "retry-after": "1"}, "", 0.25),
-        ({"retry-after": "Wed, 21 Oct 2015 07:28:00 GMT"}, "", 0),
-        ({"retry-after": "soon"}, "Please try again in 1m30.5s. Visit", 90.5),
-        ({}, "Rate limit reached for quota. Try again in 20ms.", 0.02),
-        ({}, "Quota exceeded. Retry after 6 seconds.", 6),
-        ({}, '"details": [{"retryDelay": "37s"}], "quota"', 37),
-        ({}, "Quota exceeded for requests per minute.", 0),
-    ],
-)
-def test_a_rate_limit_is_read_with_its_delay(headers, message, seconds):
-    fault = read_error(429, headers, message)
-    assert (fault.kind, fault.retry_seconds) == ("rate_limit", pytest.approx(seconds))
-
-
-def test_a_daily_quota_is_not_waited_for():
-    assert read_error(429, {}, '{"quotaId": "GenerateRequestsPerDayPerProject", "retryDelay": "9s"}').kind == "quota"
-
-
 def test_the_delay_that_a_server_asks_for_is_kept(either):
     limited = error(429, "rate_limit_error", "Slow down.", headers={"Retry-After": "0.3"})
     asked = []
@@ -146,10 +113,6 @@ def test_an_outage_ends_in_a_halt(chat, step):
     stop = halt(chat.open(step, outage_seconds=0.4))
     assert (stop.mechanism, chat.notes.replies) == ("provider_outage", [])
     assert "models.fallback" in stop.sentence
-
-
-def own_model(step):
-    return lambda seen: say("From the fallback.") if seen.body["model"] == "spare" else step
 
 
 @pytest.mark.parametrize("step", [DOWN, keep_alive()])
@@ -289,14 +252,6 @@ def test_reasoning_that_was_never_recorded_is_filled_in_on_demand(chat, field):
     refusal = error(400, "invalid_request_error", f"Missing `{field}` in the assistant message.")
     chat.open(lambda seen: say("ok") if field in json.dumps(seen.body) else refusal)
     assert chat.ask(*after(reply)).reply.text == "ok"
-
-
-def test_reasoning_that_is_refused_is_left_out(either):
-    reply = either.open(WRITE.but(reasoning="A thought.")).ask().reply
-    refusal = error(400, "invalid_request_error", "Invalid `signature` in `thinking` block")
-    either.open(lambda seen: refusal if "A thought." in json.dumps(seen.body) else say("ok"))
-    assert either.ask(*after(reply)).reply.text == "ok"
-    assert either.notes.mechanisms == ["reasoning_refused"]
 
 
 def test_thinking_blocks_go_back_whole_and_in_order_but_only_to_their_author(claude):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from support.asking import CLAUDE, KEY, after
-from support.server import call, raw
+from support.server import call, raw, stream
 
 from makegood.core.errors import Halt, UsageError
 from makegood.core.settings import ModelSettings
@@ -13,10 +13,6 @@ from makegood.models.providers import PROVIDERS, find_route
 
 WRITE = call("write_file", path="a.py")
 URL = "http://127.0.0.1:9/v1"
-
-
-def stream(*events):
-    return raw("".join(f"data: {json.dumps(event)}\n\n" for event in events), content_type="text/event-stream")
 
 
 def test_importing_the_package_loads_no_sdk():
@@ -43,9 +39,10 @@ def test_a_wrong_name_is_refused_with_the_fix(name, base_url, advice):
 
 def test_the_base_url_serves_bare_names_and_the_default_provider_only():
     settings = ModelSettings(default="anthropic:x", base_url=URL)
-    urls = [find_route(name, settings, {}).url for name in ("anthropic:y", "qwen3:8b", "openai:z")]
+    keys = {"ANTHROPIC_API_KEY": KEY, "OPENAI_API_KEY": KEY}
+    urls = [find_route(name, settings, keys).url for name in ("anthropic:y", "qwen3:8b", "openai:z")]
     assert urls == [URL.removesuffix("/v1"), URL, "https://api.openai.com/v1"]
-    assert find_route("openai:z", settings, {"OPENAI_BASE_URL": URL}).url == URL
+    assert find_route("openai:z", settings, keys | {"OPENAI_BASE_URL": URL}).url == URL
 
 
 def test_the_default_model_is_that_of_a_provider_with_a_key_and_has_a_price():

@@ -3,8 +3,10 @@
 import threading
 from contextlib import ExitStack
 
-from support.server import Server
+import pytest
+from support.server import Server, say
 
+from makegood.core.errors import Halt
 from makegood.core.messages import Prompt, Reply, Request, Result, Spend, ToolSpec
 from makegood.core.settings import Settings
 from makegood.models import Budget, Gateway
@@ -56,6 +58,7 @@ def after(reply, text="Done."):
 class Notes:
     def __init__(self):
         self.replies, self.waste, self.faults, self.waits = [], [], [], []
+        self.thinkers = []
         self.threads = set()
 
     def _keep(self, where, what):
@@ -73,6 +76,9 @@ class Notes:
 
     def waiting(self, text):
         self._keep(self.waits, text)
+
+    def thinking(self, model):
+        self._keep(self.thinkers, model)
 
     def image(self, digest):
         self.threads.add(threading.get_ident())
@@ -111,3 +117,14 @@ class Bench(ExitStack):
     @property
     def sent(self):
         return [seen.body for seen in self.server.seen()]
+
+
+def halt(bench, *messages, **options):
+    with pytest.raises(Halt) as caught:
+        bench.ask(*messages, **options)
+    return caught.value
+
+
+def own_model(step):
+    """The step for the job's own model. The model `spare` always answers."""
+    return lambda seen: say("From the fallback.") if seen.body.get("model") == "spare" else step

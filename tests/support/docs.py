@@ -26,7 +26,7 @@ def _settings():
         rows = [
             f"| `{key}` | {_default(field)} | {field.description} |"
             for key, field in fields.items()
-            if key not in MODEL_ROLES
+            if key.removesuffix("_effort") not in MODEL_ROLES
         ]
         if name == "models":
             rows.append(f"| {', '.join(f'`{role}`' for role in MODEL_ROLES)} |  | That role's model. |")

@@ -70,6 +70,7 @@ class OpenAI(Format):
             "completion_tokens": self.counts["output"],
             "total_tokens": self.counts["input"] + self.counts["output"],
             "prompt_tokens_details": {"cached_tokens": self.counts["cached"]},
+            **self.counts.get("more", {}),
         }
 
 

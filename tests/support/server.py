@@ -33,6 +33,8 @@ class Step:
 
     delay: float = 0  # seconds before the first byte
     pace: float = 0  # seconds between events
+    thinks: float = 0  # seconds with no token, after the first piece
+    pings: bool = False  # during those
     hold: threading.Event | None = None  # nothing is sent until it is set
     reached: threading.Event | None = None  # set when the request comes
 
@@ -87,6 +89,11 @@ def events(*chunks):
     return raw("".join(lines) + "data: [DONE]\n\n", content_type="text/event-stream")
 
 
+def stream(*events):
+    """A stream of exactly these events, with no closing line, as Google and OpenAI's Responses API send."""
+    return raw("".join(f"data: {json.dumps(event)}\n\n" for event in events), content_type="text/event-stream")
+
+
 def error_in_stream(step, code="overloaded_error", message="Overloaded"):
     return step.but(breaks="error", error=(code, message, {}))
 
@@ -138,6 +145,7 @@ class Server:
     def __init__(self, cast=None):
         self.cast = {} if cast is None else cast
         self.requests = []
+        self.pages = {}  # beside the chat API, by path: JSON, or a function of the request's JSON
         self.closing = threading.Event()
         self._progress = {}  # job: steps taken, the latest request's messages, its step and its serial
         self._lock = threading.RLock()
@@ -159,7 +167,7 @@ class Server:
         return [request for request in self.requests if request.job.startswith(prefix)]
 
     def step_for(self, request):
-        job, messages = request.job, request.body.get("messages")
+        job, messages = request.job, (request.body.get("model"), request.body.get("messages"))
         with self._lock:
             self.requests.append(request)
             taken, asked, step, serial = self._progress.get(job, (0, None, None, 0))
@@ -190,15 +198,26 @@ class _Handler(BaseHTTPRequestHandler):
         except ConnectionError:
             self.close_connection = True  # the client gave up, or was killed
 
+    def do_GET(self):
+        self._page(None)
+
+    def _page(self, body):
+        page = self.server.script.pages.get(self.path.partition("?")[0], Step(status=404, body="404 page not found"))
+        page = page(body) if callable(page) else page
+        self._send(*((page, page.body) if isinstance(page, Step) else (Step(), page)))
+
     def do_POST(self):
         size = int(self.headers["Content-Length"])
         sent = self.rfile.read(size)
         if len(sent) < size:
             raise ConnectionResetError
+        if self.path in self.server.script.pages:
+            self._page(json.loads(sent) if sent.startswith(b"{") else sent)
+            return
         request = Seen(self.headers.get("X-Makegood-Job", ""), self.path, json.loads(sent), self.headers)
         step, serial = self.server.script.step_for(request)
         self._wait(step)
-        format = formats.Anthropic if "/messages" in self.path else formats.OpenAI
+        format = formats.Anthropic if "/messages" in self.path or "RawPredict" in self.path else formats.OpenAI
         reply = format(step, serial, request.body.get("model", ""), size // 4)
         if step.body is not None:
             self._send(step, step.body)
@@ -236,7 +255,11 @@ class _Handler(BaseHTTPRequestHandler):
         self._head(step, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
         opening, pieces, ending = reply.stream()
         # Arguments come in two pieces, so a stream that breaks does so in the middle of the last call.
-        for event in opening + (pieces[:-1] if step.breaks else pieces + ending):
+        for number, event in enumerate(opening + (pieces[:-1] if step.breaks else pieces + ending)):
+            for _ in range(round(step.thinks / 0.05) if number == 2 else 0):
+                closing.wait(0.05)
+                if step.pings:
+                    self._chunk(reply.keep_alive)
             self._chunk(event)
             closing.wait(step.pace)
         if step.breaks == "reset":

@@ -33,5 +33,8 @@ class JobRecorder:
         self._working_since = None if text else time.monotonic()
         self._transcript.write(ev.Waited(text=text))
 
+    def thinking(self, model: str) -> None:
+        self._transcript.write(ev.Waited(text=model and model + ev.IS_THINKING))
+
     def image(self, digest: str) -> bytes:
         return self._transcript.image(digest)

@@ -86,8 +86,10 @@ def _waits(status: Status, aim: Callable[[str], str]) -> list[Text]:
 
 def _spend(state: State, status: Status) -> Text:
     spend, bounds = status.spend, state.bounds
-    parts = [f"{'about ' if spend.estimated else ''}{short(spend.tokens)} of {short(bounds.tokens)} tokens"]
+    counted = bounds.counted_tokens(spend)
+    tokens = f"{short(counted)} of {short(bounds.token_cap)}" if counted or not spend.usd else short(spend.tokens)
+    parts = [f"{'about ' if spend.estimated else ''}{tokens} tokens"]
     if spend.usd is not None:
         parts.insert(0, f"${spend.usd:,.2f} of {dollars(bounds.usd)}")
-    near = spend.tokens > 0.8 * bounds.tokens or (spend.usd or 0) > 0.8 * bounds.usd
+    near = counted > 0.8 * bounds.token_cap or (spend.usd or 0) > 0.8 * bounds.usd
     return styled((" · ".join(parts), "yellow" if near else "dim"))

@@ -9,7 +9,7 @@ from makegood.core.job_kinds import MODEL_ROLES
 from makegood.core.settings import ModelSettings, Settings
 from makegood.core.text import count, one_line
 from makegood.ecosystems.registry import install_command
-from makegood.models import is_priced
+from makegood.models import estimate_usd, is_priced
 from makegood.models.local import is_local
 from makegood.models.prices import rough_usd
 from makegood.runtime.project import Project
@@ -53,7 +53,9 @@ def _show_cap(screen: Screen, settings: Settings) -> None:
     models, bounds, roster = settings.models, settings.bounds, settings.models.roster()
     unpriced = [name for name in roster if not is_priced(name, models)]
     caps = [dollars(bounds.usd)] if len(unpriced) < len(roster) else []
-    caps += [f"{bounds.tokens:,} tokens", *([f"{bounds.run_minutes:g} minutes"] if bounds.run_minutes else [])]
+    if any(bounds.counts_tokens_costing(estimate_usd(name, models, 1, 0, 1)) for name in roster):
+        caps.append(f"{bounds.token_cap:,} tokens")
+    caps += [f"{bounds.run_minutes:g} minutes"] if bounds.run_minutes else []
     fact(screen, "Cap", (" or ".join(caps), "bold"))
     if unpriced := [name for name in unpriced if name != "relay"]:
         unknown = f"The price of {' and '.join(unpriced)} is unknown, so the {dollars(bounds.usd)} cap cannot count it."
@@ -132,7 +134,7 @@ def _show_rough_cost(screen: Screen, charter: CharterView, settings: Settings) -
     money = "" if usd is None else f", or {dollars(usd)}"
     screen.heading("Rough cost")
     screen.say(f"About {short(tokens)} tokens{money}: a rough guess from the number of criteria.", indent=2)
-    if tokens > settings.bounds.tokens or (usd or 0) > settings.bounds.usd:
+    if settings.bounds.would_stop(tokens, usd):
         screen.say(("That is over the cap, where the run will wait until you raise it.", "yellow"), indent=2)
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from makegood.core.messages import Spend
 from makegood.core.value import Value
 
 
@@ -22,6 +23,7 @@ Count = Annotated[int, Field(ge=0)]
 Positive = Annotated[int, Field(ge=1)]
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
+UNPRICED_TOKENS = 5_000_000
 _AS_FOR_TURNS = "As for `job_turns`. Waiting on an outage, the relay or the operator does not count."
 
 
@@ -77,7 +79,8 @@ class Bounds(Value):
         Amount | None,
         Effect(
             "gateway",
-            "Unset: 60, or 300 for local and reasoning models. The call is retried, then the fallback is used.",
+            "The longest [silence](models.md#thinking); twice that while the server pings. Unset: 60, or 1 to 3 times "
+            "`outage_seconds` for a model that may be thinking. The fallback is used, or the call is retried.",
         ),
     ] = None
     outage_seconds: Annotated[
@@ -92,13 +95,34 @@ class Bounds(Value):
         Effect("gate", "For the files that one unit or contract writes. It goes back, with the largest named."),
     ] = 100
     change_files: Annotated[Positive, Effect("gate", "As for `change_mb`, with the fullest folders named.")] = 10_000
-    tokens: Annotated[Count, Effect("gateway", "Reserved before each call. The run waits with `budget`.")] = 5_000_000
+    tokens: Annotated[
+        Count | None,
+        Effect(
+            "gateway",
+            "Reserved before each call. The run waits with `budget`. "
+            f"Unset: {UNPRICED_TOKENS:,}, counting only tokens that are free or have no known price.",
+        ),
+    ] = None
     usd: Annotated[
         Annotated[float, Field(ge=0, allow_inf_nan=False)],
         Effect("gateway", "As for `tokens`, where the price is known."),
     ] = 20
     run_minutes: Annotated[Amount | None, Effect("gateway", "As for `tokens`. Only time spent running counts.")] = None
     parallel: Annotated[Positive, Effect("decide", "Jobs queue, the longest remaining path first.")] = 4
+
+    @property
+    def token_cap(self) -> int:
+        return UNPRICED_TOKENS if self.tokens is None else self.tokens
+
+    def counts_tokens_costing(self, usd: float | None) -> bool:
+        """Whether the cap on tokens counts those of a call. Where they have a price, dollars bind by default."""
+        return self.tokens is not None or not usd
+
+    def counted_tokens(self, spend: Spend) -> int:
+        return spend.tokens - (spend.priced_tokens if self.tokens is None else 0)
+
+    def would_stop(self, tokens: int, usd: float | None) -> bool:
+        return (self.counts_tokens_costing(usd) and tokens > self.token_cap) or (usd or 0) > self.usd
 
     def turns_for(self, role: str) -> int:
         return {"planner": self.planner_turns, "surveyor": min(self.job_turns, 20)}.get(role, self.job_turns)

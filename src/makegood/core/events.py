@@ -225,6 +225,9 @@ class Spent(Event):
     usage: Usage
 
 
+IS_THINKING = " is thinking"  # follows a model's name, in a wait
+
+
 class Waited(Event):
     text: str  # empty when the wait is over
 

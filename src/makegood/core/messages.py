@@ -92,6 +92,8 @@ class Spend(Value):
     output_tokens: int = 0
     usd: float | None = None
     estimated: bool = False
+    # Those that `usd` pays for. It can be worked out from the ledger, so it is not stored.
+    priced_tokens: int = Field(default=0, exclude=True)
 
     @property
     def tokens(self) -> int:
@@ -105,4 +107,5 @@ class Spend(Value):
             output_tokens=self.output_tokens + usage.output_tokens,
             usd=self.usd if usage.usd is None else (self.usd or 0) + usage.usd,
             estimated=self.estimated or usage.estimated,
+            priced_tokens=self.priced_tokens + (usage.input_tokens + usage.output_tokens if usage.usd else 0),
         )

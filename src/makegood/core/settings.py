@@ -20,15 +20,47 @@ class Price(Value):
     cached: Usd | None = None
 
 
+Effort = Literal["low", "medium", "high"]
+ProviderName = Literal[
+    "compatible", "anthropic", "openai", "google", "openrouter", "ollama", "bedrock", "vertex", "azure"
+]
+
+
+class Server(Value):
+    """A server that the operator has named, so that a model can be given as NAME:MODEL."""
+
+    url: str
+    provider: ProviderName = "compatible"  # whose API it speaks
+    key_variable: str | None = None
+    headers: dict[str, str] = Field(default={})
+    price: Price | None = None
+    window: Positive | None = None
+
+
 class ModelSettings(Value):
     default: str | None = Field(default=None, description="The model of every role that names none; `--model` sets it.")
     base_url: str | None = Field(
         default=None, description="An OpenAI-compatible server, for model names with no provider."
     )
-    fallback: str | None = Field(default=None, description="Used while a role's own model is down.")
+    headers: dict[str, str] = Field(
+        default={}, description="Extra headers for the default model's server. `${NAME}` is read from the environment."
+    )
+    servers: dict[str, Server] = Field(default={}, description="[Named servers](models.md#named-servers-and-gateways).")
+    fallback: str | None = Field(
+        default=None,
+        description="Used while a role's own model is down or out of quota, and for a job that it refuses.",
+    )
     stronger: str | None = Field(default=None, description="Used for a unit's second and later attempts.")
     price: Price | None = Field(
         default=None, description="`{input, output, cached}` in USD a million tokens, for unknown prices."
+    )
+    effort: Effort | None = Field(
+        default=None,
+        description="How hard models think: `low`, `medium` or `high`. Unset, each provider's default. "
+        "`builder_effort` and the like set it for one role.",
+    )
+    window: Positive | None = Field(
+        default=None, description="The context window of your own server, in tokens. Ollama is set to it."
     )
     output_tokens: Positive = Field(default=32_000, description="The longest reply that is asked for.")
     dialect: Literal["auto", "tools", "compact"] = Field(
@@ -44,6 +76,9 @@ class ModelSettings(Value):
             return self.for_role(other)
         assert name, "settings are resolved before a run starts"
         return name
+
+    def effort_for(self, role: str) -> Effort | None:
+        return getattr(self, f"{role}_effort", None) or self.effort
 
     def agent_for(self, role: str) -> str | None:
         """The command of the outside agent that plays this role, if one does."""
@@ -67,11 +102,12 @@ class ModelSettings(Value):
         return list(dict.fromkeys(name for name in names if name))
 
 
-if not TYPE_CHECKING:  # ModelSettings gains a setting for each role
+if not TYPE_CHECKING:  # ModelSettings gains two settings for each role
     _ROLE_FIELDS = dict.fromkeys(MODEL_ROLES, (str | None, None)) | dict.fromkeys(
         AGENT_ROLES,
         (str | None, Field(default=None, description="A model, or `acp:COMMAND` for your own coding agent.")),
     )
+    _ROLE_FIELDS |= {f"{role}_effort": (Effort | None, None) for role in MODEL_ROLES}
     ModelSettings = create_model("ModelSettings", __base__=ModelSettings, __module__=__name__, **_ROLE_FIELDS)
 
 

@@ -22,6 +22,9 @@ class CallRecorder(Protocol):
     def waiting(self, text: str) -> None:
         """Tells the operator what the job is waiting for. Empty text means that the wait is over."""
 
+    def thinking(self, model: str) -> None:
+        """Tells the operator that this model is thinking, which counts as the job's time. Empty when it has done."""
+
     def image(self, digest: str) -> bytes:
         """The PNG that a message names."""
 

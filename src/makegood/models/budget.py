@@ -96,7 +96,11 @@ class Budget:
         """None means that there may be more room when the calls in flight have ended."""
         self._check_time(standing.seconds / 60)
         spent, held = standing.spent, [*standing.held, *standing.lost]
-        tokens = self._bounds.tokens - spent.tokens - sum(each.tokens for each in held)
+        counts = self._bounds.counts_tokens_costing
+        tokens = input_tokens + reply_tokens
+        if counts(cost(reply_tokens)):
+            reserved = sum(each.tokens for each in held if counts(each.usd))
+            tokens = self._bounds.token_cap - self._bounds.counted_tokens(spent) - reserved
         usd = max(0.0, self._bounds.usd - (spent.usd or 0) - sum(each.usd for each in held))
         shortest = min(reply_tokens, SHORTEST_REPLY_TOKENS)
         affordable = min(reply_tokens, tokens - input_tokens, _affordable(cost, usd, reply_tokens))
@@ -118,12 +122,12 @@ class Budget:
             )
 
     def _out_of_tokens(self, standing: Balance, needed: int) -> Halt:
-        spent, cap = standing.spent.tokens, self._bounds.tokens
+        spent, cap = self._bounds.counted_tokens(standing.spent), self._bounds.token_cap
         lost = _LOST.format(f"{sum(each.tokens for each in standing.lost):,} more") if standing.lost else ""
         return Halt(
             "budget",
             f"The run has spent {spent:,} of its {cap:,} tokens, and the next call needs about {needed:,}.{lost}",
-            f"{RESUME} --set bounds.tokens={_higher(max(cap, spent + needed), least=500_000)}",
+            f"{RESUME} --set bounds.tokens={_higher(max(cap, standing.spent.tokens + needed), least=500_000)}",
         )
 
     def _out_of_money(self, standing: Balance, needed: float) -> Halt:

@@ -9,8 +9,9 @@ from typing import Any
 import httpx2
 from pydantic_core import to_json
 
+from makegood.models.errors import error_in, parse, read_error
 from makegood.models.exchange import Exchange, current
-from makegood.models.faults import Fault, error_in, parse, read_error
+from makegood.models.faults import Fault
 from makegood.models.providers import Route
 from makegood.models.quirks import Quirks
 from makegood.models.streams import StreamRepair, as_events
@@ -22,6 +23,7 @@ LONGEST_ERROR_BYTES = 100_000
 LONGEST_LINE_BYTES = 20_000_000
 # OpenAI's SDK adds headers from OpenAI's environment variables to every request. Other servers get only these.
 _PLAIN_HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent", "x-makegood-job")
+_KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 
 
 def connecting(route: Route) -> dict[str, Any]:
@@ -33,14 +35,13 @@ def connecting(route: Route) -> dict[str, Any]:
 
 
 class Client(httpx2.AsyncClient):
-    def __init__(self, route: Route, key: str | None, quirks: Quirks) -> None:
+    def __init__(self, route: Route, quirks: Quirks) -> None:
         # The gateway enforces every other deadline.
         timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
         limits = httpx2.Limits(max_connections=None, keepalive_expiry=IDLE_SECONDS)
         super().__init__(timeout=timeout, limits=limits, **connecting(route))
         self._quirks = quirks
-        self._key = key
-        self._borrows_sdk = route.provider.name not in ("openai", "anthropic", "google")
+        self._route = route
 
     async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
         exchange = current.get()
@@ -64,9 +65,8 @@ class Client(httpx2.AsyncClient):
         return httpx2.Response(200, headers=headers, stream=_Events(response, exchange), request=request)
 
     def _adapted(self, request: httpx2.Request, exchange: Exchange) -> httpx2.Request:
-        if self._borrows_sdk:
-            headers = {name: value for name, value in request.headers.items() if name in _PLAIN_HEADERS}
-            request.headers = httpx2.Headers(headers | ({"authorization": f"Bearer {self._key}"} if self._key else {}))
+        request.headers = self._authorized(request.headers, exchange.token)
+        request.extensions["timeout"] = self.timeout.as_dict()  # an SDK's own would cut off a long thought
         if not (self._quirks.learned or exchange.earlier_details):
             return request
         body = json.loads(request.content)
@@ -78,6 +78,18 @@ class Client(httpx2.AsyncClient):
         return httpx2.Request(
             "POST", request.url, headers=request.headers, content=to_json(body), extensions=request.extensions
         )
+
+    def _authorized(self, headers: httpx2.Headers, token: str | None) -> httpx2.Headers:
+        route = self._route
+        borrows_sdk = not (route.provider.name == "openai" or route.speaks_anthropic or route.speaks_google)
+        if borrows_sdk:
+            headers = httpx2.Headers({name: value for name, value in headers.items() if name in _PLAIN_HEADERS})
+        for name in () if route.key else _KEY_HEADERS:
+            headers.pop(name, None)
+        if bearer := token or (borrows_sdk and route.key):
+            headers["authorization"] = f"Bearer {bearer}"
+        headers.update(route.headers)
+        return headers
 
 
 async def _error_body(response: httpx2.Response) -> str:
@@ -145,6 +157,7 @@ class _Events(httpx2.AsyncByteStream):
         """Splits bytes, not text: Unicode has line breaks that the protocol does not, and JSON may hold them."""
         pending = bytearray()
         async for piece in self._pieces:
+            self._exchange.pinged_at = time.monotonic()
             pending += piece
             if b"\n" in piece:
                 *lines, pending = pending.split(b"\n")

@@ -8,41 +8,37 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
-from makegood.core.errors import Interrupted
+from makegood.core.errors import Halt, Interrupted
 from makegood.core.messages import Prompt, Reply, Request, Usage
 from makegood.core.settings import Settings
 from makegood.models.account import Account
 from makegood.models.asking import Answer, CallRecorder, NoTools, OutOfTime, Overflow, Source
-from makegood.models.budget import POLL_SECONDS, SHORTEST_REPLY_TOKENS, Budget
-from makegood.models.dialect import describes_itself_as_small, is_refusal_of_tools
+from makegood.models.budget import POLL_SECONDS, Budget
+from makegood.models.connections import Connection, Connections
+from makegood.models.deadlines import Deadlines
+from makegood.models.description import is_refusal_of_tools
 from makegood.models.exchange import Counts, Exchange
 from makegood.models.faults import Fault
 from makegood.models.halts import describe, outage_halt, refusal_halt
-from makegood.models.local import LOCAL, Engine, is_local
 from makegood.models.outage import Circuit, Outage
-from makegood.models.overflow import can_condense, check_fit, room_for_reply
+from makegood.models.overflow import can_condense, check_fit, room_for_reply, shortest_reply
 from makegood.models.pairing import mend_history
-from makegood.models.prices import listed_window
-from makegood.models.providers import COMPATIBLE, Route, find_route
-from makegood.models.quirks import Quirks
+from makegood.models.providers import Route, secret_variables
 from makegood.models.repair import Draft
 from makegood.models.scrub import Scrubber
-from makegood.models.streamer import Deadlines, Streamer
 from makegood.models.tokens import PrefixCache
 
-if TYPE_CHECKING:
-    from makegood.models.endpoint import Endpoint
-
-FIRST_TOKEN_SECONDS = 60
-SLOW_FIRST_TOKEN_SECONDS = 300
 PROBE_REPLY_TOKENS = 16
 # An address that refuses connections at the start is more likely mistyped than down.
 PROBE_CONNECTIONS = 5
+# A quota that says when to try again is believed this often.
+QUOTA_WAITS = 2
+SHOW_THINKING_SECONDS = 10
 
 
 @dataclass
@@ -63,30 +59,21 @@ class Gateway:
         self._budget = budget
         self._stop = stop
         self._sources = sources
-        self._environ = dict(os.environ)
-        self._scrubber = Scrubber(self._environ)
+        environ = dict(os.environ)
+        self._scrubber = Scrubber(environ, secret_variables(settings.models))
+        self._connections = Connections(settings, environ, stop)
+        self._quirks = self._connections.quirks
         self._prefixes = PrefixCache()
         self._probes = itertools.count(1)
         self._circuits: dict[str, Circuit] = defaultdict(Circuit)
-        self._quirks: dict[str, Quirks] = defaultdict(Quirks)
         self._mended: set[tuple[str, str]] = set()
-        self._lock = threading.Lock()
-        self._endpoints: dict[str, Endpoint] = {}
-        self._engines: dict[str, Engine] = {}
-        self._streamer: Streamer | None = None
-        self._closed = False
+        self._refusals: dict[tuple[str, str], tuple[str, Halt]] = {}  # by job and model
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._closed = True
-            streamer, self._streamer = self._streamer, None
-        if streamer:
-            streamer.close([endpoint.close() for endpoint in self._endpoints.values()])
-        for engine in self._engines.values():
-            engine.close()
+        self._connections.close()
 
     def ask(self, request: Request, model: str, recorder: CallRecorder, seconds: float) -> Answer:
         """Raises Halt, Overflow, NoTools, OutOfTime or Interrupted."""
@@ -105,33 +92,32 @@ class Gateway:
             self._answer(request, model, recorder, math.inf, probe=True)
 
     def window(self, model: str) -> int | None:
-        return self._quirks[model].window or listed_window(model)
+        return self._connections.window(model)
 
     def takes_tools(self, model: str) -> bool:
         if self._models.dialect != "auto" or model in self._sources:
             return self._models.dialect != "compact"
         quirks = self._quirks[model]
-        if quirks.takes_tools is None:
-            with self._lock:
-                route, key = self._route(model)
-            quirks.takes_tools = not (route.provider is COMPATIBLE and describes_itself_as_small(route, key))
-        return quirks.takes_tools
-
-    def _stopped(self) -> bool:
-        return self._stop.is_set() or self._closed
+        with suppress(Fault):  # the job's first call meets it too, and waits
+            if quirks.takes_tools is None:
+                quirks.takes_tools = self._connections.describe(self._connections.route(model)).takes_tools
+        return quirks.takes_tools is not False
 
     def _answer(self, request: Request, model: str, recorder: CallRecorder, seconds: float, *, probe: bool) -> Answer:
         account = Account(request, recorder, self._budget, self._models, self._scrubber)
         outage = Outage(model, self._models.fallback, self._circuits, self._bounds.outage_seconds)
         wanted = PROBE_REPLY_TOKENS if probe else request.form and request.form.reply_tokens
         ask = _Ask(account, outage, seconds, wanted or self._models.output_tokens, probe)
-        answered, fell_back = None, False
+        # What a model refused is still in the job's history, and it would be paid to refuse that again.
+        if fell_back := bool(outage.fallback and (request.job, model) in self._refusals):
+            outage.rule_out(model, *self._refusals[request.job, model])
+        answered = None
         try:
             while not answered:
                 chosen = self._await_model(ask)
                 if chosen != model and not fell_back:
                     fell_back = True
-                    account.absorbed("fallback", f"{self._circuits[model].trouble}; {chosen} was asked")
+                    account.absorbed("fallback", f"{outage.trouble_of(model)}; {chosen} was asked")
                 answered = self._from_source(ask, chosen) if chosen in self._sources else self._from_server(ask, chosen)
         finally:
             account.show("")
@@ -139,7 +125,7 @@ class Gateway:
 
     def _await_model(self, ask: _Ask) -> str:
         announced = False
-        while not self._stopped():
+        while not self._connections.stopped():
             if not (choice := ask.outage.next()):
                 raise outage_halt(ask.outage)
             model, wait_seconds = choice
@@ -155,8 +141,9 @@ class Gateway:
         account = ask.account
         longest = min(ask.reply_tokens, self._quirks[model].longest_reply or ask.reply_tokens)
         if window := self.window(model):
-            longest = min(longest, max(room_for_reply(window, account.tokens), min(SHORTEST_REPLY_TOKENS, window // 4)))
-        return self._budget.reserve(account.tokens, longest, partial(account.max_usd, model), self._stop, account.show)
+            longest = min(longest, max(room_for_reply(window, account.tokens), shortest_reply(window)))
+        cost = partial(account.max_usd, model, self._quirks[model])
+        return self._budget.reserve(account.tokens, longest, cost, self._stop, account.show)
 
     def _from_source(self, ask: _Ask, model: str) -> tuple[Reply, Usage]:
         account = ask.account
@@ -175,65 +162,53 @@ class Gateway:
         account, queued = ask.account, time.monotonic()
         if ask.seconds <= 0:
             raise OutOfTime
-        endpoint, streamer = self._connect(model)
-        with self._reserve(ask, model) as reply_tokens:
-            if not ask.outage.failures:
-                account.show("")
-            exchange = Exchange(reply_tokens, self._quirks[model].learned)
-            ask.outage.exclude_seconds(exchange.began - queued)
-            try:
-                work = endpoint.call(account.request, account.recorder.image, exchange)
-                streamer.run(work, exchange, self._deadlines(ask, endpoint), self._stopped)
-                check_fit(account.request, account.tokens, exchange, endpoint.route, self.window(model))
-            except (Fault, OutOfTime, Interrupted) as error:
-                if exchange.started or exchange.counts.input:
-                    account.waste(model, exchange.draft, exchange.counts)
-                if not isinstance(error, Fault):
-                    raise
-                fault = error
-            else:
+        route, exchange = self._connections.route(model), Exchange(0, frozenset())
+        try:
+            connection = self._connections.connect(route)
+            with self._reserve(ask, model) as reply_tokens:
+                if not ask.outage.failures:
+                    account.show("")
+                effort = None if ask.probe else self._models.effort_for(account.request.job.partition("/")[0])
+                exchange = Exchange(reply_tokens, self._quirks[model].learned, effort)
+                ask.outage.exclude_seconds(exchange.began - queued)
+                self._call(ask, connection, exchange)
                 return self._accept(ask, model, exchange)
-        self._absorb(ask, endpoint, fault, exchange)
+        except Fault as raised:
+            fault = raised
+        self._absorb(ask, route, fault, exchange)
         return None
 
-    def _connect(self, model: str) -> tuple["Endpoint", Streamer]:
-        with self._lock:
-            if self._closed:
+    def _call(self, ask: _Ask, connection: Connection, exchange: Exchange) -> None:
+        account, endpoint, model = ask.account, connection.endpoint, connection.endpoint.route.name
+        effort = endpoint.silent_effort(exchange.effort)
+        deadlines = Deadlines.of(self._bounds, effort, ask.seconds, in_outage=bool(ask.outage.failures))
+        if ask.probe:
+            deadlines = deadlines.within(ask.outage.seconds_left(model))
+
+        def watch() -> None:
+            if self._connections.stopped():
                 raise Interrupted
-            if model in self._engines:
-                self._engines[model].require_running()
-            if model not in self._endpoints:
-                route, key = self._route(model)
-                os.environ.update(PYDANTIC_AI_NO_BANNER="1", PYDANTIC_AI_NO_VERSION_CHECK="1")
-                from makegood.models.endpoint import Endpoint
+            deadlines.enforce(exchange)
+            if not ask.outage.failures and time.monotonic() - exchange.began > SHOW_THINKING_SECONDS:
+                account.show_thinking(model if exchange.thinking else "")
 
-                try:
-                    self._endpoints[model] = Endpoint(route, key, self._quirks[model])
-                except Fault as fault:
-                    raise refusal_halt(route, fault, self._scrubber, self._environ) from None
-            self._streamer = self._streamer or Streamer()
-            return self._endpoints[model], self._streamer
-
-    def _route(self, model: str) -> tuple[Route, str | None]:
-        """The model's route and key. Called under the lock, since it starts a local model's engine."""
-        if not is_local(model, self._models):
-            route = find_route(model, self._models, self._environ)
-            return route, route.key(self._environ)
-        if model not in self._engines:
-            self._engines[model] = Engine(model, self._stopped)
-        return Route(model, COMPATIBLE, LOCAL, self._engines[model].url), self._engines[model].key
-
-    def _deadlines(self, ask: _Ask, endpoint: "Endpoint") -> Deadlines:
-        usual = self._bounds.first_token_seconds or (SLOW_FIRST_TOKEN_SECONDS if endpoint.slow else FIRST_TOKEN_SECONDS)
-        left = ask.outage.seconds_left(endpoint.route.name)
-        # A stream that has begun is not held to what little may be left of the outage's time,
-        # and one that stalls leaves time to try again.
-        stall = min(usual, self._bounds.outage_seconds / 2)
-        return Deadlines(min(usual, left), stall, ask.seconds, in_outage=bool(ask.outage.failures))
+        try:
+            if connection.login:
+                exchange.token = connection.login.token()
+                self._scrubber.add(exchange.token)
+            connection.streamer.run(endpoint.call(account.request, account.recorder.image, exchange), watch)
+            check_fit(account.request, account.tokens, exchange, endpoint.route, self.window(model))
+        except (Fault, OutOfTime, Interrupted):
+            if exchange.started or exchange.counts.input:
+                account.waste(model, exchange.draft, exchange.counts)
+            raise
+        finally:
+            account.show_thinking("")
 
     def _accept(self, ask: _Ask, model: str, exchange: Exchange) -> tuple[Reply, Usage]:
         self._circuits[model].answered()
         quirks = self._quirks[model]
+        quirks.note_cost(exchange.counts)
         if quirks.window and exchange.counts.input > quirks.window:
             quirks.window = None  # it was wrongly guessed, or the server has been given more
         if ask.probe:
@@ -245,9 +220,9 @@ class Gateway:
             ask.account.absorbed(mechanism, evidence)
         return reply, usage
 
-    def _absorb(self, ask: _Ask, endpoint: "Endpoint", fault: Fault, exchange: Exchange) -> None:
+    def _absorb(self, ask: _Ask, route: Route, fault: Fault, exchange: Exchange) -> None:
         """Returns only if the request is worth another attempt."""
-        model, account, outage = endpoint.route.name, ask.account, ask.outage
+        model, account, outage = route.name, ask.account, ask.outage
         told = describe(model, fault, self._scrubber)
         empty_again = fault.kind == outage.latest.get(model) == "empty_stream" and can_condense(account.request)
         if empty_again or (fault.kind == "overflow" and not ask.probe):
@@ -256,29 +231,45 @@ class Gateway:
             self._quirks[model].takes_tools = False
             account.absorbed("tools_refused", told)
             raise NoTools
-        elif mechanism := self._quirks[model].learn(fault, exchange, account.request.job):
+        elif mechanism := self._quirks[model].learn(fault, exchange, account.request):
             account.absorbed(mechanism, told)
         elif (form := account.request.form) and self._quirks[model].drop_form_part(fault, exchange, form):
             account.absorbed("unsupported_parameter", told)
-        elif fault.lasting:
-            raise refusal_halt(endpoint.route, fault, self._scrubber, self._environ)
-        else:
+        elif not fault.lasting or _may_pass(fault, model, outage):
             outage.failed(model, fault, told, exchange)
             account.absorbed(fault.kind, told)
+            if not ask.probe and fault.kind in ("no_first_token", "stalled_stream"):
+                outage.leave_time()
             if ask.probe and fault.kind == "unreachable" and outage.failures[model] >= PROBE_CONNECTIONS:
                 raise outage_halt(outage)
+        elif fault.kind in ("quota", "filtered"):
+            halt = refusal_halt(route, fault, told)
+            if fault.kind == "filtered":
+                self._refusals[account.request.job, model] = told, halt
+            elif outage.fallback and model == outage.model:
+                self._circuits[model].trip(told)
+            outage.rule_out(model, told, halt)
+            account.absorbed(fault.kind, told)
+        else:
+            raise refusal_halt(route, fault, told)
 
     def _make_room(self, ask: _Ask, model: str, fault: Fault, exchange: Exchange, told: str) -> None:
         quirks = self._quirks[model]
         quirks.window = fault.window or quirks.window
         room = room_for_reply(fault.window or 0, ask.account.tokens)
         # Some servers count the longest reply against the window, and then a shorter one is enough.
-        if (
-            re.search(rf"\b{exchange.reply_tokens}\b", fault.body)
-            and SHORTEST_REPLY_TOKENS <= room < exchange.reply_tokens
-        ):
+        names_the_reply = re.search(rf"\b{exchange.reply_tokens}\b", fault.words)
+        if fault.window and names_the_reply and shortest_reply(fault.window) <= room < exchange.reply_tokens:
             ask.reply_tokens = room
             ask.account.absorbed("reply_limit_lowered", told)
         else:
             ask.account.absorbed("context_overflow", told)
             raise Overflow(fault.window)
+
+
+def _may_pass(fault: Fault, model: str, outage: Outage) -> bool:
+    """Whether a fault that usually lasts is worth another try with the same model."""
+    if fault.kind == "filtered":  # a filter on the reply may let the next one through
+        return not outage.fallback and outage.latest.get(model) != "filtered"
+    has_time = 0 < fault.retry_seconds < outage.seconds_left(model)
+    return fault.kind == "quota" and has_time and outage.failures[model] < QUOTA_WAITS

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 
+from makegood.core.errors import Halt
 from makegood.models.exchange import Exchange
 from makegood.models.faults import Fault, Kind
 
@@ -40,6 +41,12 @@ class Circuit:
             if told or self.open:
                 self.ready_at = max(self.ready_at, now + delay_seconds)
 
+    def trip(self, trouble: str) -> None:
+        """Opens it at once, for a fault that another attempt would not mend."""
+        with self._lock:
+            self.failures, self.trouble = max(self.failures, FAILURES_TO_OPEN), trouble
+            self._failed_at = self._tried_at = time.monotonic()
+
     def answered(self) -> None:
         with self._lock:
             self.failures, self.ready_at = 0, 0.0
@@ -70,6 +77,8 @@ class Outage:
         self._seconds = seconds
         self._not_before: dict[str, float] = {}
         self._told: dict[str, str] = {}
+        self._left_time = False
+        self.ruled_out: dict[str, Halt] = {}  # the models that will not answer this request, and why
 
     @property
     def lasted_seconds(self) -> float:
@@ -79,10 +88,27 @@ class Outage:
     def failure_summary(self) -> str:
         return "; ".join(self._told.values()) or self._circuits[self.model].trouble
 
+    def trouble_of(self, model: str) -> str:
+        return self._told[model] if model in self.ruled_out else self._circuits[model].trouble
+
     def exclude_seconds(self, seconds: float) -> None:
         """Leaves out of the outage the time spent waiting for the budget or loading an SDK."""
         if self.began is not None:
             self.began += seconds
+
+    def rule_out(self, model: str, told: str, halt: Halt) -> None:
+        """Leaves only the other model. Raises the halt of the job's own, if none is left."""
+        self.ruled_out[model] = halt
+        self._told[model] = told
+        if all(name in self.ruled_out for name in (self.model, self.fallback) if name):
+            own = self.ruled_out[self.model]
+            also = f" The fallback failed too: {self._told[self.fallback]}." if self.fallback else ""
+            raise Halt(own.mechanism, own.sentence + also, own.next) from None
+
+    def leave_time(self) -> None:
+        """A model may think for longer than an outage lasts. Its first such silence leaves time for one more try."""
+        if self.began is not None and not self._left_time and self.lasted_seconds > self._seconds / 2:
+            self.began, self._left_time = time.monotonic() - self._seconds / 2, True
 
     def failed(self, model: str, fault: Fault, told: str, exchange: Exchange) -> None:
         if self.began is None:
@@ -114,8 +140,10 @@ class Outage:
 
     def _choose(self) -> str:
         model, fallback = self.model, self.fallback
-        if not fallback:
+        if not fallback or fallback in self.ruled_out:
             return model
+        if model in self.ruled_out:
+            return fallback
         if self.failures[fallback]:
             return min((model, fallback), key=lambda name: (self._wait_seconds(name), self.failures[name]))
         if self.failures[model] >= FAILURES_TO_OPEN or self._wait_seconds(model) >= self.seconds_left(model):

@@ -3,6 +3,7 @@
 import re
 
 from makegood.core.messages import Reply, Request
+from makegood.models.budget import SHORTEST_REPLY_TOKENS
 from makegood.models.exchange import Exchange
 from makegood.models.faults import Fault
 from makegood.models.providers import Route
@@ -18,6 +19,10 @@ def can_condense(request: Request) -> bool:
 
 def room_for_reply(window: int, tokens: int) -> int:
     return window - tokens * 5 // 4  # code takes more tokens than our estimate says
+
+
+def shortest_reply(window: int) -> int:
+    return min(SHORTEST_REPLY_TOKENS, window // 4)
 
 
 def check_fit(request: Request, tokens: int, exchange: Exchange, route: Route, window: int | None) -> None:

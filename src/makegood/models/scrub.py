@@ -1,6 +1,6 @@
 """Makes what a server sent safe to store, by removing our API keys and broken characters."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from makegood.core.text import one_line, printable
@@ -9,6 +9,7 @@ from makegood.models.providers import KEY_VARIABLES
 # A shorter key is a placeholder such as "ollama", and may well be a word of the program that is being written.
 SHORTEST_SECRET = 12
 SHORTEST_ECHO = 4
+_CLOUD_SECRETS = ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AZURE_CLIENT_SECRET")
 
 
 def whole_characters(text: str) -> str:
@@ -17,8 +18,13 @@ def whole_characters(text: str) -> str:
 
 
 class Scrubber:
-    def __init__(self, environ: Mapping[str, str]) -> None:
-        self._keys = sorted({environ.get(name, "").strip() for name in KEY_VARIABLES}, key=len, reverse=True)
+    def __init__(self, environ: Mapping[str, str], variables: Iterable[str] = ()) -> None:
+        self._keys: list[str] = []
+        for name in (*KEY_VARIABLES, *_CLOUD_SECRETS, *variables):
+            self.add(environ.get(name, "").strip())
+
+    def add(self, key: str) -> None:
+        self._keys = sorted({*self._keys, key}, key=len, reverse=True)
 
     def evidence(self, text: str, limit: int = 300) -> str:
         return printable(one_line(self._without_keys(text, SHORTEST_ECHO), limit))

@@ -3,28 +3,14 @@
 import asyncio
 import concurrent.futures
 import threading
-import time
 from collections.abc import Callable, Coroutine, Iterable
-from dataclasses import dataclass
 
 from makegood.core.errors import Interrupted
-from makegood.models.asking import OutOfTime
-from makegood.models.exchange import Exchange
-from makegood.models.faults import Fault
 
 POLL_SECONDS = 0.05
 CLOSING_SECONDS = 2
 
 Work = Coroutine[None, None, None]
-
-
-@dataclass(frozen=True)
-class Deadlines:
-    first_token_seconds: float
-    stall_seconds: float
-    job_seconds: float
-    # After a failure, the wait for a first token counts towards the outage, not the job's time limit.
-    in_outage: bool
 
 
 class Streamer:
@@ -35,7 +21,8 @@ class Streamer:
         self._thread = threading.Thread(target=self._loop.run_forever, name="makegood-models", daemon=True)
         self._thread.start()
 
-    def run(self, work: Work, exchange: Exchange, deadlines: Deadlines, stopped: Callable[[], bool]) -> None:
+    def run(self, work: Work, watch: Callable[[], None]) -> None:
+        """Calls `watch` on this thread until the work is done. If that raises, the work is cancelled."""
         over = threading.Event()
 
         async def watched() -> None:
@@ -47,9 +34,7 @@ class Streamer:
         future = asyncio.run_coroutine_threadsafe(watched(), self._loop)
         try:
             while not concurrent.futures.wait([future], POLL_SECONDS).done:
-                if stopped():
-                    raise Interrupted
-                _check_deadlines(exchange, deadlines)
+                watch()
         except BaseException:
             # A reply that came whole at the last moment is paid for, and is kept.
             if future.cancel():
@@ -72,18 +57,3 @@ class Streamer:
         self._thread.join(CLOSING_SECONDS)
         if not self._thread.is_alive():
             self._loop.close()
-
-
-def _check_deadlines(exchange: Exchange, deadlines: Deadlines) -> None:
-    now, began = time.monotonic(), exchange.began
-    silence = now - exchange.heard_at
-    if exchange.started:
-        if silence > deadlines.stall_seconds:
-            raise Fault("stalled_stream", f"stalled for {deadlines.stall_seconds:.3g} s in the middle of a reply")
-        # Only a token that comes late shows that the stream is slow and not stalled.
-        if exchange.heard_at - began > deadlines.job_seconds:
-            raise OutOfTime
-    elif now - began > deadlines.job_seconds and not deadlines.in_outage:
-        raise OutOfTime
-    elif exchange.sent and silence > deadlines.first_token_seconds:
-        raise Fault("no_first_token", f"sent no token in {deadlines.first_token_seconds:.3g} s")

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from makegood.models.errors import error_in, parse, read_error
 from makegood.models.exchange import Exchange
-from makegood.models.faults import Fault, error_in, parse, read_error
+from makegood.models.faults import Fault
 
 Event = dict[str, Any]
 # Three times what is usual, so only a server that ignores the reply's limit gets there.
@@ -48,7 +49,9 @@ def _finish_reason(reason: Any) -> str | None:
         return "length"
     if word in ("abort", "cancelled", "insufficient_system_resource"):
         raise Fault("cut_stream", "gave up in the middle of a reply", word)
-    return word if word in ("tool_calls", "content_filter") else "stop" if word else None
+    if re.search(r"content_filter|refusal|safety|sensitive|prohibited|recitation|guardrail", word):
+        return "content_filter"
+    return word if word == "tool_calls" else "stop" if word else None
 
 
 def _longest_text(value: Any) -> int:
@@ -77,6 +80,8 @@ class StreamRepair:
             raise read_error(200, {}, data)
         if not isinstance(event, dict):
             raise Fault("cut_stream", "sent a broken event", data)
+        if event.get("type") in ("ping", "keepalive"):
+            return b""
         self._room -= _longest_text([event.get(name) for name in ("choices", "delta", "candidates")]) or 1
         if self._room < 0:
             raise Fault(

@@ -37,12 +37,15 @@ def to_parameters(request: Request) -> ModelRequestParameters:
 
 
 def to_messages(
-    messages: Sequence[Message], route: Route, image: Callable[[str], bytes] | None, with_thinking: bool
+    messages: Sequence[Message], route: Route, image: Callable[[str], bytes] | None, with_reasoning: int
 ) -> list[ai.ModelMessage]:
+    """`with_reasoning` is how many of the latest replies keep theirs."""
     converted: list[ai.ModelMessage] = []
+    replies_left = sum(isinstance(message, Reply) for message in messages)
     for message in messages:
         if isinstance(message, Reply):
-            converted.append(_response(message, route, with_thinking))
+            converted.append(_response(message, route, replies_left <= with_reasoning))
+            replies_left -= 1
             continue
         # Images are read again, as they are too large to keep.
         said = ai.ModelRequest(_request_parts(message, route, image)) if message.images else _plain(message, route)
@@ -100,15 +103,15 @@ def _response(reply: Reply, route: Route, with_thinking: bool) -> ai.ModelRespon
 
 def _call_id(id: str, route: Route) -> str:
     """After a fallback, an id may be of a form that this provider refuses."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", id) if route.provider.name == "anthropic" else id
+    return re.sub(r"[^A-Za-z0-9_-]", "_", id) if route.speaks_anthropic else id
 
 
-def earlier_details(messages: Sequence[Message], route: Route) -> dict[str, Any]:
-    replies = (message for message in messages if isinstance(message, Reply) and "details" in message.opaque)
+def earlier_details(messages: Sequence[Message], route: Route, with_reasoning: int) -> dict[str, Any]:
+    replies = [message for message in reversed(messages) if isinstance(message, Reply)][:with_reasoning]
     return {
         each.calls[0].id: each.opaque["details"]
         for each in replies
-        if each.calls and each.opaque["model"] == route.name
+        if each.calls and "details" in each.opaque and each.opaque["model"] == route.name
     }
 
 
@@ -126,7 +129,7 @@ def to_draft(response: ai.ModelResponse, route: Route, details: list[dict[str, A
                 parts.append({"kind": "thinking", "content": part.content, **marks})
         elif isinstance(part, ai.ToolCallPart):
             # pydantic-ai makes up a missing id. A missing id is a fault, except from Google.
-            missing = part.tool_call_id.startswith("pyd_ai_") and route.provider.name != "google"
+            missing = part.tool_call_id.startswith("pyd_ai_") and not route.speaks_google
             id = "" if missing else part.tool_call_id
             calls.append(DraftCall(part.tool_name, part.args, id, opaque=marks))
             parts.append({"kind": "call"})
@@ -138,6 +141,4 @@ def to_draft(response: ai.ModelResponse, route: Route, details: list[dict[str, A
     opaque = {"model": route.name, "provider": response.provider_name, "parts": parts} if needed else {}
     if details and route.provider is COMPATIBLE:
         opaque |= {"model": route.name, "details": details}
-    text = "".join(texts) + str((response.provider_details or {}).get("refusal", ""))
-    cut_short = response.finish_reason in ("length", "content_filter")
-    return Draft(text, reasoning, tuple(calls), opaque, cut_short)
+    return Draft("".join(texts), reasoning, tuple(calls), opaque, response.finish_reason == "length")

@@ -84,7 +84,7 @@ def _options(head: Head, session: Session, overrides: Sequence[str], player: Pla
 
 def _settings(head: Head, session: Session) -> list[str]:
     """Sets every bound and model explicitly, so that neither an earlier session nor a makegood.toml affects them."""
-    bounds = session.bounds.model_dump() | {"tokens": max(Bounds().tokens, 3 * head.spend.tokens)}
+    bounds = session.bounds.model_dump() | {"tokens": max(Bounds().token_cap, 3 * head.spend.tokens)}
     if not head.went_in_circles:
         # Tool results differ between machines: with no browser, every `look` gives the same one, as a repeat would.
         bounds["repeats"] = max(session.bounds.repeats, session.bounds.job_turns)

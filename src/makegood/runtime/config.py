@@ -8,27 +8,23 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
-from urllib.parse import urlsplit
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
 from makegood.core.errors import UsageError
-from makegood.core.settings import Settings
+from makegood.core.settings import Server, Settings
 from makegood.core.text import one_line
-from makegood.runtime import project_settings
+from makegood.runtime import project_settings, server_settings
 from makegood.runtime.consent import SETTINGS_FILE, require_consent
 from makegood.runtime.project_settings import ENV
+from makegood.runtime.server_settings import HEADER, SERVER, USE_ENVIRONMENT
 from makegood.runtime.user_files import flat, nearest, parse_toml, plain_name, read_toml, refuse
 
 DATABASE_URL = "database.url"
 
 _NEEDS_NO_URL = re.compile(r"(anthropic|openai|google|openrouter|ollama|local):.*|relay|local", re.IGNORECASE)
 _SECRET = re.compile(r"apikey|(\b|_)keys?\b|secret|passw|auth|bearer|credential|^(?!bounds\.).*token$")
-_USE_ENVIRONMENT = (
-    "Settings are stored, so they never hold a key. Put it in the environment: "
-    "MAKEGOOD_API_KEY for a base_url, or the provider's own variable."
-)
 _MISTAKEN = {"model": "models.default", "name": "models.default", "url": "models.base_url", "budget": "bounds.usd"}
 
 _Changes = dict[str, object]  # by full name, such as bounds.usd
@@ -110,15 +106,16 @@ def _override(text: str, faults: list[str]) -> _Changes:
         faults.append("--set takes section.key=value, such as --set bounds.usd=5.")
         return {}
     value: object = written.strip()
-    field = _fields().get(_name_of(key))
+    field = _field(_name_of(key))
     is_text = (
         str in _kinds(field) and get_origin(field.annotation) not in (tuple, dict)
         if field
-        else _name_of(key).startswith(ENV)
+        else _is_free_form(_name_of(key))
     )
     if not is_text or written.strip().startswith(("'", '"')):
         with suppress(ValueError):
-            name = "env" if f"{_name_of(key)}." == ENV else "value"  # the names of variables keep their case
+            last = _name_of(key).rpartition(".")[2]
+            name = last if last in ("env", "headers") else "value"  # the names in those two stay as typed
             value = parse_toml(f"{name} = {value}", f"--set {one_line(key, 60)}")[name]
     return _checked({key: value}, "--set", faults)
 
@@ -127,7 +124,7 @@ def _checked(table: Mapping[str, object], source: str, faults: list[str]) -> _Ch
     changes: _Changes = {}
     for key, value in flat(table):
         name = _name_of(key)
-        if name not in _fields() and not name.startswith(ENV):
+        if not (_field(name) or _is_free_form(name)):
             faults.append(f"{source}: {_unknown(name)}")
         elif name in changes:
             faults.append(f"{source}: `{name}` is given twice, in different spellings. Keep one.")
@@ -150,8 +147,21 @@ def _fields(section: type[BaseModel] = Settings) -> dict[str, FieldInfo]:
     return fields
 
 
+def _field(name: str) -> FieldInfo | None:
+    return _fields(Server).get(found[2]) if (found := SERVER.fullmatch(name)) else _fields().get(name)
+
+
+def _is_free_form(name: str) -> bool:
+    """Whether it is a variable or a header, which may have any name."""
+    return name.startswith(ENV) or bool(HEADER.fullmatch(name))
+
+
 def _kinds(field: FieldInfo) -> tuple[object, ...]:
     return get_args(field.annotation) or (field.annotation,)
+
+
+def _is_whole(field: FieldInfo) -> bool:
+    return any(int in (kind, *get_args(kind)) for kind in _kinds(field))
 
 
 def _section(field: FieldInfo) -> type[BaseModel] | None:
@@ -162,13 +172,19 @@ def _name_of(key: str) -> str:
     name = ".".join(map(plain_name, key.split(".")))
     if name.startswith(ENV):  # a variable's name keeps its case
         return ENV + key.split(".", 2)[2].strip()
+    if found := HEADER.fullmatch(name):  # and a header's its dashes
+        return name[: found.start(1)] + key.split(".", name[: found.start(1)].count("."))[-1].strip().lower()
+    name = re.sub(r"^models\.(?:efforts?\.(\w+)|(\w+)\.effort)$", r"models.\1\2_effort", name)
     return next((known for known in _fields() if known.replace("_", "") == name.replace("_", "")), name)
 
 
 def _unknown(name: str) -> str:
     shown, last = one_line(name, 60), name.rpartition(".")[2]
+    if name.startswith("models.servers."):
+        known = ", ".join(Server.model_fields)
+        return f"`{shown}` is not a setting. A server is a table, [models.servers.NAME], with {known}."
     if _SECRET.search(name):
-        return f"`{shown}` is not a setting. {_USE_ENVIRONMENT}"
+        return f"`{shown}` is not a setting. {USE_ENVIRONMENT}"
     names = [known for known, field in _fields().items() if not _section(field)]
     by_last = {known.rpartition(".")[2]: known for known in names} | _MISTAKEN
     guess = by_last.get(nearest(last, by_last, 0.7) or "") or nearest(name, names, 0)
@@ -178,7 +194,10 @@ def _unknown(name: str) -> str:
 def _value(name: str, value: object) -> object:
     if name.startswith(ENV):
         return project_settings.variable(name.removeprefix(ENV), value)
-    field = _fields()[name]
+    if header := HEADER.fullmatch(name):
+        return server_settings.header(header[1], value)
+    field = _field(name)
+    assert field
     if isinstance(value, str):
         # Commands and paths are kept exactly as typed; elsewhere, full-width letters become ordinary ones.
         verbatim = name.startswith(("project.", DATABASE_URL)) or value.lstrip().startswith(("local:", "acp:"))
@@ -189,11 +208,11 @@ def _value(name: str, value: object) -> object:
             return None
         if not value:
             raise UsageError("is empty. Give it a value, or leave it out.")
-        if get_origin(field.annotation) is Literal:
+        if Literal in map(get_origin, (field.annotation, *_kinds(field))):
             value = plain_name(value).replace("_", "-")
-        elif field.annotation is int and re.fullmatch(r"\d{1,3}([,\s]\d{3})+", value):
+        elif _is_whole(field) and re.fullmatch(r"\d{1,3}([,\s]\d{3})+", value):
             value = re.sub(r"\D", "", value)
-        elif field.annotation is int and "." in value:  # "1.000" is a thousand in much of the world
+        elif _is_whole(field) and "." in value:  # "1.000" is a thousand in much of the world
             raise UsageError("should be a whole number, written with digits only.")
     if section := _section(field):
         raise UsageError(f"is a table. Set its parts, such as {name}.{next(iter(section.model_fields))}.")
@@ -207,17 +226,9 @@ def _value(name: str, value: object) -> object:
     value = TypeAdapter(kind).validate_python(value)
     if name == DATABASE_URL:
         return _database_url(str(value))
-    return _url(str(value)) if name == "models.base_url" else project_settings.checked(name, value)
-
-
-def _url(url: str) -> str:
-    if re.search("[@?#]", url):
-        raise UsageError(f"must have no user name, password or query. {_USE_ENVIRONMENT}")
-    with suppress(ValueError):
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not re.search(r"\s", url):
-            return url
-    raise UsageError("should be a URL such as http://localhost:8080/v1.")
+    if server := SERVER.fullmatch(name):
+        return server_settings.checked(server[1], server[2], value)
+    return server_settings.url(str(value)) if name == "models.base_url" else project_settings.checked(name, value)
 
 
 def _database_url(url: str) -> str:
@@ -238,8 +249,8 @@ def _database_url(url: str) -> str:
 def _assign(tree: dict[str, Any], name: str, value: object) -> None:
     *sections, last = name.split(".")
     for section in sections:
-        tree[section] = tree[section] or {}
+        tree[section] = tree.get(section) or {}
         tree = tree[section]
     tree[last] = value
-    if value is None and name.startswith(ENV):
+    if value is None and _is_free_form(name):
         del tree[last]

@@ -21,7 +21,7 @@ from makegood.sandbox.backends import is_automatic
 SETTINGS_FILE = "makegood.toml"
 # A setting that is not named here or below needs consent, so a newly added one is safe by default.
 _HARMLESS = re.compile(
-    r"run\.mode|models\.(output_tokens|dialect)|sandbox\.browser|database\.own_jobs|bounds\.\w+"
+    r"run\.mode|models\.(output_tokens|dialect|\w*effort)|sandbox\.browser|database\.own_jobs|bounds\.\w+"
     r"|project\.(setup|services|test|slow_seconds|env\..+)"  # these act only inside the sandbox
 )
 _CAPS = re.compile(r"bounds\.(usd|tokens|change_mb|change_files)|sandbox\.(memory_mb|disk_mb|cache_mb|processes)")
@@ -29,6 +29,9 @@ _MODELS = {f"models.{name}" for name in ("default", "fallback", "stronger", *MOD
 _EFFECTS = {
     "sandbox.kind": "lets code reach this machine",
     "models.base_url": "sends your code, and any key, to that server",
+    "models.servers": "sends your code, and any key that it names, to that server",
+    "models.headers": "sends that header, and any variable that it names, to the model's server",
+    "models.window": "sets how much memory Ollama takes",
     "models.price": "changes how spending is counted",
     "database.url": "keeps the ledger there, and takes jobs from there",
     "project.mounts": "shows those paths to agents",
@@ -95,7 +98,7 @@ def withdraw_consent(folder: Path) -> None:
 def _effect_of(name: str, value: object) -> str | None:
     section, _, key = name.partition(".")
     if _CAPS.fullmatch(name):
-        usual = getattr(getattr(Settings(), section), key)
+        usual = getattr(getattr(Settings(), section), "token_cap" if key == "tokens" else key)
         return f"raises the limit from {usual:,}" if isinstance(value, int | float) and value > usual else None
     if value in (None, []) or _HARMLESS.fullmatch(name) or (name == "sandbox.kind" and is_automatic(str(value))):
         return None

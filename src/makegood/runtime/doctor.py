@@ -4,19 +4,20 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from makegood.agents.outside import probe_agent
 from makegood.core.errors import RESUME, Halt, UsageError
 from makegood.core.events import Terms
-from makegood.core.messages import Reply, Spend, Usage
-from makegood.core.settings import Settings
+from makegood.core.messages import Spend
+from makegood.core.settings import ModelSettings, Settings
 from makegood.core.text import count
 from makegood.core.value import Value
 from makegood.ecosystems.registry import install_command, open_sandbox
 from makegood.models import Budget, Gateway, local
+from makegood.models.providers import RELAY
 from makegood.runtime.equipment import equipped
+from makegood.runtime.model_tests import INPUT_TOKENS, REPLY_TOKENS, ModelTests, Tried, Unrecorded, likely_usd
 from makegood.runtime.project import Project
 from makegood.runtime.runs import Options, require_git, settings_for, terms_for
 from makegood.store.database import Schema
@@ -31,9 +32,13 @@ class Finding(Value):
     fix: str | None = None  # a command
     offers: tuple[str, ...] = ()
     lacks: tuple[str, ...] = ()
+    # For a model that was tested in full:
+    tried: tuple[Tried, ...] = ()
+    faults: tuple[str, ...] = ()  # those that were absorbed
+    spend: Spend | None = None
 
 
-def examine(project: Project, options: Options, waiting: Callable[[str], None]) -> Iterator[Finding]:
+def examine(project: Project, options: Options, say: Callable[[str], None], *, full: bool = False) -> Iterator[Finding]:
     """Yields a finding for each thing checked. If there is a run, it uses the settings that `resume` would."""
     stored = _stored_terms(project)
     settings = settings_for(project, options, stored)
@@ -48,8 +53,20 @@ def examine(project: Project, options: Options, waiting: Callable[[str], None]) 
         return
     for command in settings.models.agents():
         yield _agent(command, settings)
+    if full:
+        say(_cost_of_full_tests(settings.models))
     for model in settings.models.roster():
-        yield _model(model, settings, waiting)
+        yield _model(model, settings, Unrecorded(say), full)
+
+
+def model_settings(project: Project, options: Options) -> ModelSettings:
+    return settings_for(project, options, _stored_terms(project)).models
+
+
+def _cost_of_full_tests(models: ModelSettings) -> str:
+    costs = {model: likely_usd(model, models) for model in models.roster() if model != RELAY}
+    each = (f"{'unknown' if usd is None else f'about ${usd:.2f}'} for {model}" for model, usd in costs.items())
+    return f"Each model is sent about {INPUT_TOKENS:,} tokens. The cost: {'; '.join(each) or 'nothing'}."
 
 
 def _git() -> Finding:
@@ -116,45 +133,34 @@ def _agent(command: str, settings: Settings) -> Finding:
     return Finding(subject=f"acp:{command}", ok=True, sentence="It opened a session in the sandbox.")
 
 
-def _model(model: str, settings: Settings, waiting: Callable[[str], None]) -> Finding:
-    if model == "relay":
+def _model(model: str, settings: Settings, recorder: Unrecorded, full: bool) -> Finding:
+    if model == RELAY:
         return Finding(subject=model, ok=True, sentence="It has no server to call: you answer its requests yourself.")
     if local.is_local(model, settings.models) and not local.weights_of(model):
         sentence = "It is not on this machine yet, so it was not called. The first `build` downloads it."
         return Finding(subject=model, ok=False, sentence=sentence)
-    bounds = settings.bounds.model_copy(update={"outage_seconds": min(settings.bounds.outage_seconds, _OUTAGE_SECONDS)})
     # With a fallback, another model could answer for this one.
-    alone = settings.model_copy(
-        update={"bounds": bounds, "models": settings.models.model_copy(update={"fallback": None})}
-    )
+    models = settings.models.model_copy(update={"fallback": None, "output_tokens": REPLY_TOKENS})
+    # A model on a CPU may need minutes for the long prompt.
+    patience = settings.bounds.outage_seconds if full else min(settings.bounds.outage_seconds, _OUTAGE_SECONDS)
+    bounds = settings.bounds.model_copy(update={"outage_seconds": patience})
+    budget, alone = Budget(bounds, Spend(), 0), settings.model_copy(update={"bounds": bounds, "models": models})
+    tried: tuple[Tried, ...] = ()
     try:
-        with Gateway(alone, Budget(bounds, Spend(), 0), threading.Event()) as gateway:
-            gateway.probe(model, _NoLedger(waiting))
+        with Gateway(alone, budget, threading.Event()) as gateway:
+            gateway.probe(model, recorder)
+            tried = tuple(ModelTests(gateway, model, recorder).run()) if full else ()
     except Halt as halt:
-        return _failed(model, halt)
-    return Finding(subject=model, ok=True, sentence="It answered a real call.")
+        finding = _failed(model, halt)
+    else:
+        ok = all(each.result != "fails" for each in tried)
+        finding = Finding(
+            subject=model, ok=ok, sentence="It answered a real call" + ("." if ok else ", but failed a test.")
+        )
+    faults = tuple(dict.fromkeys(f"{mechanism}: {evidence}" for mechanism, evidence in recorder.faults))
+    return finding.model_copy(update={"tried": tried, "faults": faults, "spend": budget.spent}) if full else finding
 
 
 def _failed(subject: str, halt: Halt) -> Finding:
     fix = None if halt.next == RESUME else halt.next.replace(RESUME, "makegood doctor")
     return Finding(subject=subject, ok=False, sentence=halt.sentence, fix=fix)
-
-
-@dataclass
-class _NoLedger:
-    """A CallRecorder that stores nothing, and only shows what a call is waiting for."""
-
-    show: Callable[[str], None]
-
-    def waiting(self, text: str) -> None:
-        if text:
-            self.show(text)
-
-    def replied(self, reply: Reply, usage: Usage) -> None: ...
-
-    def wasted(self, usage: Usage) -> None: ...
-
-    def absorbed(self, mechanism: str, evidence: str) -> None: ...
-
-    def image(self, digest: str) -> bytes:
-        raise LookupError("a probe has no images")

@@ -43,10 +43,14 @@ def checked(name: str, value: object) -> object:
     return value
 
 
+def looks_like_a_key(text: str) -> bool:
+    return bool(_KEY.search(text))
+
+
 def _command(text: str) -> str:
     if "\0" in text:
         raise UsageError("cannot hold a NUL character.")
-    if _KEY.search(text):
+    if looks_like_a_key(text):
         raise UsageError(_STORED)
     return text
 

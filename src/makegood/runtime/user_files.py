@@ -165,7 +165,7 @@ def _advice(problem: str, line: str) -> str:
 def _plain(value: Any, source: str, faults: list[str], *, as_text: bool, name: str = "") -> Any:
     """tomlkit's value as a plain one."""
     if isinstance(value, dict):
-        return _folded(value, source, faults, as_text=as_text, of_variables=name == "env")
+        return _folded(value, source, faults, as_text=as_text, keeps_names=name in ("env", "headers"))
     if isinstance(value, list):
         return [_plain(item, source, faults, as_text=as_text, name=name) for item in value]
     if isinstance(value, bool):
@@ -178,12 +178,12 @@ def _plain(value: Any, source: str, faults: list[str], *, as_text: bool, name: s
 
 
 def _folded(
-    table: Mapping[str, Any], source: str, faults: list[str], *, as_text: bool, of_variables: bool
+    table: Mapping[str, Any], source: str, faults: list[str], *, as_text: bool, keeps_names: bool
 ) -> dict[str, Any]:
     result: dict[str, Any] = {}
     for key, item in table.items():
-        name = key if of_variables else plain_name(key)
-        value, earlier = _plain(item, source, faults, as_text=as_text or of_variables, name=name), result.get(name)
+        name = key if keeps_names else plain_name(key)
+        value, earlier = _plain(item, source, faults, as_text=as_text or keeps_names, name=name), result.get(name)
         if isinstance(earlier, dict) and isinstance(value, dict) and earlier.keys().isdisjoint(value):
             value = earlier | value
         elif name in result:

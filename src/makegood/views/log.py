@@ -115,7 +115,8 @@ def _tell(event: ev.Event, job: str, state: State) -> _Told:
         case ev.Waited(text=""):
             return _Told(f"{job}: the wait is over")
         case ev.Waited():
-            return _Told(f"{job} waits: {event.text}", "detail" if is_relay_wait(event.text) else "step")
+            is_usual = is_relay_wait(event.text) or event.text.endswith(ev.IS_THINKING)
+            return _Told(f"{job} waits: {event.text}", "detail" if is_usual else "step")
         case ev.Absorbed():
             return _Told(f"{job or 'makegood'}: {event.mechanism}: {event.evidence}")
     return _progress(event, state) or _operator_action(event, state) or _Told(type(event).__name__)

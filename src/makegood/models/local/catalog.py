@@ -10,6 +10,7 @@ from makegood.core.settings import ModelSettings
 
 LOCAL = "local"
 SAFETENSORS = "model.safetensors"
+SAFETENSORS_INDEX = "model.safetensors.index.json"  # for weights in several files
 _SMALL_BRIEFS = "one Python function or one small command-line tool, with a few examples"
 
 

@@ -1,4 +1,4 @@
-"""Converts safetensors to GGUF, for the SmolLM2 family: Llama's architecture with GPT-2's kind of tokenizer.
+"""Converts safetensors to GGUF, for SmolLM2 and SmolLM3: Llama's tensors with GPT-2's kind of tokenizer.
 
 It runs as a script, in a process of its own, so that the driver never holds numpy or the weights.
 """
@@ -15,16 +15,17 @@ import numpy as np
 _Q8 = gguf.GGMLQuantizationType.Q8_0
 _STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 _ROWS_AT_ONCE = 64  # few enough to stay in the processor's cache
+_SPLITTERS = {"llama": "smollm", "smollm3": "llama-bpe"}  # llama.cpp's name for how each splits text into words
 
 
 def convert(folder: Path, target: Path) -> None:
     config = _json(folder / "config.json")
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, config["model_type"])
     _describe(writer, config)
     _add_tokenizer(writer, folder, config)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    for name, stored in _tensors(folder / "model.safetensors"):
+    for name, stored in (tensor for file in sorted(folder.glob("*.safetensors")) for tensor in _tensors(file)):
         if count := heads.get(name.split(".")[-2]):
             # Transformers rotates the two halves of a head against each other; llama.cpp rotates neighbours.
             stored = stored.reshape(count, 2, -1, stored.shape[1]).swapaxes(1, 2).reshape(stored.shape)
@@ -59,20 +60,24 @@ def _describe(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 
 def _add_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
     tokenizer = _json(folder / "tokenizer.json")
-    vocabulary: dict[str, int] = tokenizer["model"]["vocab"]
-    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    added = tokenizer["added_tokens"]
+    vocabulary: dict[str, int] = tokenizer["model"]["vocab"] | {token["content"]: token["id"] for token in added}
+    kinds = {
+        each["content"]: gguf.TokenType.CONTROL if each["special"] else gguf.TokenType.USER_DEFINED for each in added
+    }
     tokens = sorted(vocabulary, key=vocabulary.__getitem__)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(_SPLITTERS[config["model_type"]])
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
+    writer.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in tokens])
     writer.add_token_merges(
         [pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["model"]["merges"]]
     )
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(_json(folder / "tokenizer_config.json")["chat_template"])
+    template = _json(folder / "tokenizer_config.json").get("chat_template")
+    writer.add_chat_template(template or (folder / "chat_template.jinja").read_text(encoding="utf-8"))
 
 
 def _tensors(path: Path) -> Iterator[tuple[str, Any]]:

@@ -14,12 +14,11 @@ from pathlib import Path
 
 from makegood.core.errors import UsageError
 from makegood.core.text import one_line
-from makegood.models.local.catalog import SAFETENSORS, listing_of
+from makegood.models.local.catalog import SAFETENSORS_INDEX, listing_of
 
-_WITH_WEIGHTS = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _QUANTIZATIONS = ("q4_k_m", "q8_0")  # in order of preference
 _SHARD = re.compile(r"-\d+-of-\d+\.gguf$")
-_SMOLLM_VOCABULARY = 49_152
+_CONVERTED = {("llama", 49_152), ("smollm3", 128_256)}  # by architecture and vocabulary: SmolLM2 and SmolLM3
 _ANSWER_SECONDS = 20
 
 
@@ -34,12 +33,12 @@ class Unreachable(Refused):
 @dataclass(frozen=True)
 class Offer:
     repo: str
-    file: str
+    files: tuple[str, ...]  # of weights
     size: int
 
     @property
     def needs_converting(self) -> bool:
-        return self.file == SAFETENSORS
+        return self.files[0].endswith(".safetensors")
 
 
 def cache() -> Path:
@@ -56,9 +55,11 @@ def offer_of(repo: str) -> Offer:
         from huggingface_hub import HfApi, get_hf_file_metadata, hf_hub_url
 
         listing = listing_of(repo)
-        file = listing.file if listing else _best(HfApi(_endpoint()).list_repo_files(repo))
-        metadata = get_hf_file_metadata(hf_hub_url(repo, file, endpoint=_endpoint()), timeout=_ANSWER_SECONDS)
-    return Offer(repo, file, metadata.size or 0)
+        is_whole = listing and listing.file != SAFETENSORS_INDEX
+        files = [listing.file] if listing and is_whole else _best(HfApi(_endpoint()).list_repo_files(repo))
+        urls = (hf_hub_url(repo, file, endpoint=_endpoint()) for file in files)
+        size = sum(get_hf_file_metadata(url, timeout=_ANSWER_SECONDS).size or 0 for url in urls)
+    return Offer(repo, tuple(files), size)
 
 
 def fetch(offer: Offer) -> None:
@@ -74,17 +75,21 @@ def fetch(offer: Offer) -> None:
         if target.exists():
             return
         _require_room(offer, partial)
-        whole = _converted(offer, partial, lock.fileno()) if offer.needs_converting else _download(offer, partial)
+        if offer.needs_converting:
+            whole = _converted(offer, partial, lock.fileno())
+        else:
+            whole = _download(offer, partial, offer.files[0])
         whole.replace(target)
         shutil.rmtree(partial)
 
 
-def _best(files: list[str]) -> str:
+def _best(files: list[str]) -> list[str]:
     whole = [file for file in files if file.endswith(".gguf") and not _SHARD.search(file) and "mmproj" not in file]
     preferred = [file for quantization in _QUANTIZATIONS for file in whole if quantization in file.lower()]
-    if not whole and SAFETENSORS not in files:
+    tensors = [file for file in files if re.fullmatch(r"model(-\d+-of-\d+)?\.safetensors", file)]
+    if not (whole or tensors):
         raise Refused("it has no model in a single GGUF file")
-    return [*preferred, *whole, SAFETENSORS][0]
+    return [*preferred, *whole][:1] or tensors
 
 
 def _require_room(offer: Offer, partial: Path) -> None:
@@ -97,25 +102,25 @@ def _require_room(offer: Offer, partial: Path) -> None:
         )
 
 
-def _download(offer: Offer, folder: Path, file: str | None = None) -> Path:
+def _download(offer: Offer, folder: Path, file: str) -> Path:
     with _asking():
         from huggingface_hub import hf_hub_download
 
         from makegood.models.local.progress import Bar, NoBar
 
-        bar = NoBar if file else Bar
-        return Path(
-            hf_hub_download(offer.repo, file or offer.file, local_dir=folder, endpoint=_endpoint(), tqdm_class=bar)
-        )
+        bar = Bar if file in offer.files else NoBar
+        return Path(hf_hub_download(offer.repo, file, local_dir=folder, endpoint=_endpoint(), tqdm_class=bar))
 
 
 def _converted(offer: Offer, folder: Path, lock: int) -> Path:
-    config, *_ = [_download(offer, folder, file) for file in _WITH_WEIGHTS]
-    described = json.loads(config.read_bytes())
-    if (described.get("model_type"), described.get("vocab_size")) != ("llama", _SMOLLM_VOCABULARY):
+    described = json.loads(_download(offer, folder, "config.json").read_bytes())
+    if (described.get("model_type"), described.get("vocab_size")) not in _CONVERTED:
         shutil.rmtree(folder)
-        raise Refused("it has no GGUF file, and only SmolLM2 models are converted")
-    _download(offer, folder)
+        raise Refused("it has no GGUF file, and only SmolLM2 and SmolLM3 models are converted")
+    if "chat_template" not in json.loads(_download(offer, folder, "tokenizer_config.json").read_bytes()):
+        _download(offer, folder, "chat_template.jinja")
+    for file in ("tokenizer.json", *offer.files):
+        _download(offer, folder, file)
     print("Converting it to GGUF, which takes up to a minute.", file=sys.stderr)
     target = folder / "converted.gguf"
     # The converter holds the lock too, so if this process is killed, the next start waits for it.

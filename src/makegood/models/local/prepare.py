@@ -8,9 +8,9 @@ from pathlib import Path
 from makegood.core.errors import UsageError
 from makegood.core.job_kinds import MODEL_ROLES
 from makegood.core.settings import ModelSettings
+from makegood.models.extras import require_engine
 from makegood.models.local import catalog, hub
 from makegood.models.local.catalog import LOCAL, Listing, is_local, listing_of, target_of
-from makegood.models.local.install import require_engine
 
 _CHOICES = """\
   - With a key: set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY, and run this again.

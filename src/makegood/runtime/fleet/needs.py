@@ -9,6 +9,7 @@ from makegood.core.jobs import Job
 from makegood.core.state import State
 from makegood.ecosystems import registry
 from makegood.models.local import is_local
+from makegood.models.providers import Provider, split_name
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Needs:
     models: tuple[str, ...]
     agent: str | None
     driver_only: bool  # only the driver can do it
+    providers: tuple[Provider, ...] = ()  # those whose own key it needs
 
 
 def needs_of(state: State, job: Job) -> Needs:
@@ -26,7 +28,10 @@ def needs_of(state: State, job: Job) -> Needs:
     models = tuple(filter(None, named))
     agent = settings.agent_for(job.role) if talks else None
     driver_only = job.kind.driver_only or any(is_local(name, settings) for name in models)
-    return Needs(frozenset(_of_sandbox(state, job) | ({"loopback"} if agent else set())), models, agent, driver_only)
+    names = (split_name(model, settings) for model in models)
+    providers = tuple(name.provider for name in names if name.provider.usual_model and not name.server)
+    sandbox = frozenset(_of_sandbox(state, job) | ({"loopback"} if agent else set()))
+    return Needs(sandbox, models, agent, driver_only, providers)
 
 
 def _of_sandbox(state: State, job: Job) -> set[str]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from makegood.core.settings import Settings
 from makegood.core.value import Value
 from makegood.ecosystems.registry import VOCABULARY
-from makegood.models.providers import PROVIDERS, split_name
+from makegood.models.providers import PROVIDERS
 from makegood.runtime.fleet.needs import Needs
 from makegood.runtime.version import own_version
 from makegood.sandbox import Sandbox
@@ -75,7 +75,6 @@ class WorkerProfile(Value):
 
     def shortfall(self, needs: Needs, unfit: Collection[str]) -> list[str]:
         """What it lacks for a job, according to its profile or as found when it tried (`unfit`)."""
-        providers = [split_name(model)[0] for model in needs.models]
-        keys = [each.key_variables[0] for each in providers if each.usual_model and each.name not in self.providers]
+        keys = [each.key_variables[0] for each in needs.providers if each.name not in self.providers]
         found = [need for need in (READINESS, *needs.models, needs.agent) if need and need in unfit]
         return [*sorted(self.lacks(needs.sandbox)), *keys, *found]

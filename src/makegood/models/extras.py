@@ -1,4 +1,4 @@
-"""Requires the engine, an optional extra. A clone installs it on first use; any other install is shown the command."""
+"""The optional extras. A clone installs the engine on first use; for the rest, the operator is shown the command."""
 
 import importlib
 import importlib.util
@@ -24,25 +24,25 @@ def require_engine() -> None:
         importlib.invalidate_caches()
     if not all(map(importlib.util.find_spec, _MODULES)):
         raise UsageError(
-            f"A local model needs its engine, which is an extra. Install it:\n  {install_command()}\n"
+            f"A local model needs its engine, which is an extra. Install it:\n  {install_command('local')}\n"
             "Or put a key in ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY."
         )
 
 
-def install_command() -> str:
+def install_command(extra: str) -> str:
     """The command that installs the extra in this environment, from the source that makegood came from."""
     if shutil.which("uv") and not importlib.util.find_spec("pip"):
-        return shlex.join(["uv", "pip", "install", "--python", sys.executable, *_requirement()])
-    return shlex.join([sys.executable, "-m", "pip", "install", *_requirement()])
+        return shlex.join(["uv", "pip", "install", "--python", sys.executable, *_requirement(extra)])
+    return shlex.join([sys.executable, "-m", "pip", "install", *_requirement(extra)])
 
 
-def _requirement() -> list[str]:
+def _requirement(extra: str) -> list[str]:
     try:
         origin = json.loads(distribution("makegood").read_text("direct_url.json") or "{}")
     except PackageNotFoundError:
         origin = {}
     if origin.get("dir_info", {}).get("editable"):
-        return ["--editable", f"{unquote(urlsplit(origin['url']).path)}[local]"]
+        return ["--editable", f"{unquote(urlsplit(origin['url']).path)}[{extra}]"]
     if vcs := origin.get("vcs_info"):
-        return [f"makegood[local] @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"]
-    return [f"makegood[local] @ {origin['url']}" if origin else "makegood[local]"]
+        return [f"makegood[{extra}] @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"]
+    return [f"makegood[{extra}] @ {origin['url']}" if origin else f"makegood[{extra}]"]
