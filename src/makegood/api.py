@@ -24,11 +24,14 @@ def build(
     answers: Mapping[str, str] | None = None,
     yes: bool = False,
     checks: Sequence[str] = (),
+    attach: Sequence[Folder] = (),
 ) -> Status:
     """Start a run, and return when it is completed or waits. `settings` are as for `--set`."""
     from makegood.runtime import runs
 
-    options = runs.Options(model, base_url, _overrides(settings), clean_answers(answers or {}), yes)
+    options = runs.Options(
+        model, base_url, _overrides(settings), clean_answers(answers or {}), yes, attach=_paths(attach)
+    )
     return runs.build(Project(Path(dir)), brief, options, checks)
 
 
@@ -43,11 +46,14 @@ def change(
     yes: bool = False,
     checks: Sequence[str] = (),
     retire: Sequence[str] = (),
+    attach: Sequence[Folder] = (),
 ) -> Status:
     """Start a run that follows a completed one, with its settings. Its criteria still apply, except `retire`."""
     from makegood.runtime import runs
 
-    options = runs.Options(model, base_url, _overrides(settings), clean_answers(answers or {}), yes)
+    options = runs.Options(
+        model, base_url, _overrides(settings), clean_answers(answers or {}), yes, attach=_paths(attach)
+    )
     return runs.change(Project(Path(dir)), text, options, checks, retire=retire)
 
 
@@ -104,3 +110,9 @@ def cancel(dir: Folder) -> Status:
 
 def _overrides(settings: Mapping[str, str | float] | None) -> list[str]:
     return [f"{name}={value}" for name, value in (settings or {}).items()]
+
+
+def _paths(attach: Sequence[Folder]) -> list[Path]:
+    if isinstance(attach, str | PathLike):
+        raise UsageError("`attach` takes a list of paths.")
+    return [*map(Path, attach)]

@@ -1,11 +1,12 @@
 """`doctor --full`, against a scripted model."""
 
 import base64
+import io
 import json
 import re
-import zlib
 
 import pytest
+from PIL import Image
 from support.asking import CLAUDE, KEY
 from support.server import call, error, say
 
@@ -19,8 +20,7 @@ def recalls(seen):
 
 def sees(seen):
     png = base64.b64decode(re.search(r"iVBOR[\w+/=]+", json.dumps(seen.body))[0])
-    first_pixel = zlib.decompress(png.partition(b"IDAT")[2])[1:4]
-    return say("Red." if first_pixel == b"\xff\0\0" else "Grey.")
+    return say("Red." if Image.open(io.BytesIO(png)).getpixel((5, 5)) == (255, 0, 0) else "Grey.")
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Sets up a model's job: its work tree, its transcript, and the `Caller` that makes its tool calls."""
 
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 
 from makegood.agents.compact.conversation import CompactModel, is_begun
 from makegood.agents.context import JobContext, RunServices
@@ -9,6 +10,8 @@ from makegood.agents.loop import Conversation
 from makegood.agents.outside.conversation import OutsideAgent
 from makegood.agents.role import Ending, Role
 from makegood.agents.tool_model import ToolModel
+from makegood.agents.tools.attachments import COPY_ATTACHMENT, READ_ATTACHMENT
+from makegood.agents.tools.files import WRITE_FILE
 from makegood.core.checks import CHECK_LIST, all_under
 from makegood.core.jobs import Job
 from makegood.core.state import State
@@ -21,6 +24,9 @@ def converse(services: RunServices, state: State, job: Job, role: Role) -> Endin
     transcript = services.transcript_of(job.id)
     folder = services.trees / job.id.replace("/", "-")[-200:]
     role = role.instead(state, job) or role
+    if state.readable:
+        copying = [COPY_ATTACHMENT] * (WRITE_FILE in role.tools)
+        role = replace(role, tools=(*role.tools, READ_ATTACHMENT, *copying))
     head = job.base if role.sees_checks else _without_checks(services.repo, state, job)
     start = transcript.snapshot or (_starting_point(services.repo, state, job) if role.sees_checks else head)
     assert start

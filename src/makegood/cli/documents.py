@@ -100,6 +100,8 @@ def show_charter(screen: Screen, charter: CharterView, settings: Settings, equip
     for criterion in charter.criteria:
         guard = " (a guard: it may hold from the start)" if criterion.guard else ""
         screen.say(criterion.text, (guard, "dim"), label=(criterion.id.ljust(width), "cyan"), indent=2)
+        if criterion.source:
+            screen.say((f"From {criterion.source}", "dim"), indent=2 + width)
         if criterion.lacks:
             screen.say(
                 (f"Needs {' and '.join(criterion.lacks)}, which this sandbox lacks.", "yellow"), indent=2 + width
@@ -109,6 +111,9 @@ def show_charter(screen: Screen, charter: CharterView, settings: Settings, equip
         screen.gap()
         screen.say(("It will be built, and then wait for what the sandbox lacks. To supply it:", "yellow"))
         screen.command(install or screen.with_dir("makegood resume --set sandbox.browser=auto"))
+    screen.bullets("Attached", map(str, charter.attachments))
+    screen.bullets("Left out of what is attached", charter.left_out, "bold yellow")
+    screen.bullets("Not seen", charter.unseen, "bold yellow")
     screen.bullets("Still true afterwards", (f"{c.about}: {one_line(c.text, 90)}" for c in charter.kept))
     screen.bullets("No longer required", (f"{c.about}: {c.text}" for c in charter.retired), "bold yellow")
     if charter.answers:

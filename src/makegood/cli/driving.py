@@ -16,6 +16,12 @@ Checks = Annotated[
     list[str] | None,
     typer.Option("--check", metavar="COMMAND", help="A check of your own, which passes on exit 0. Repeatable."),
 ]
+Attach = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--attach", metavar="PATH", readable=False, help="A file or folder that belongs to the brief. Repeatable."
+    ),
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -36,6 +42,7 @@ def build(
     answers: Answers = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help=_YES)] = False,
     checks: Checks = None,
+    attach: Attach = None,
     mode: Mode = None,
     as_json: AsJson = False,
 ) -> None:
@@ -50,10 +57,10 @@ def build(
     from makegood.runtime import runs
     from makegood.runtime.project import Project
 
-    options = runs.Options(model, base_url, with_mode(overrides, mode), given, yes)
+    options = runs.Options(model, base_url, with_mode(overrides, mode), given, yes, attach=attach or ())
     with screen_for(folder or Path(), as_json) as screen:
         if folder is None:
-            with_consent(Path(), lambda: place_for(text, options, checks or (), screen))
+            options = with_consent(Path(), lambda: place_for(text, options, checks or (), screen))
         project = Project(screen.folder)
         try:
             with Watch(project, screen) as watch:
@@ -75,6 +82,7 @@ def change(
     answers: Answers = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help=_YES)] = False,
     checks: Checks = None,
+    attach: Attach = None,
     mode: Mode = None,
     retire: Annotated[
         list[str] | None,
@@ -95,7 +103,7 @@ def change(
     with screen_for(folder, as_json) as screen:
         project, brief = Project(folder), read_brief(text)
         given = read_answers(answers) if answers else {}
-        options = runs.Options(model, base_url, with_mode(overrides, mode), given, yes)
+        options = runs.Options(model, base_url, with_mode(overrides, mode), given, yes, attach=attach or ())
         with Watch(project, screen) as watch:
             status = with_consent(
                 project.folder, lambda: runs.change(project, brief, options, checks or (), watch, retire or ())

@@ -31,7 +31,7 @@ def answer(
     """Answer a question, or give guidance at the cap on replanning."""
     from makegood import api
 
-    named = bool(re.fullmatch(r"q\d+", given[0].strip(), re.IGNORECASE))
+    named = bool(re.fullmatch(r"[qa]\d+" if given[1:] else r"q\d+", given[0].strip(), re.IGNORECASE))
     if len(given) != 1 + named:
         raise UsageError(f'Give the answer as one text, in quotes: makegood answer {given[0] if named else "Q1"} "…"')
     question = given[0] if named else None

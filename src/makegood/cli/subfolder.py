@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from makegood.cli.keyboard import Keyboard
@@ -16,21 +17,22 @@ from makegood.runtime.folders import folder_name, new_folder
 from makegood.runtime.project import Project
 
 
-def place_for(brief: str, options: runs.Options, commands: Sequence[str], screen: Screen) -> None:
-    """Leaves `screen.folder` as the current folder, or sets it to a new subfolder."""
+def place_for(brief: str, options: runs.Options, commands: Sequence[str], screen: Screen) -> runs.Options:
+    """Leaves `screen.folder` as the current folder; or sets it to a new subfolder, and gathers the brief's files."""
     here = Project(Path())
     if _is_unfinished(here):
-        return
+        return options
     clone = OperatorRepo.at(here.folder)
     if not clone and all(path.name in (here.home.name, ".git") for path in here.folder.iterdir()):
-        return
+        return options
     if clone and _is_meant(screen):
-        return
+        return options
     # Whatever would be refused is refused before a folder is made.
     runs.terms_for(here, options)
     in_file = filed(here.folder)
     require_consent(here.folder, in_file, in_file)  # git will not track the copy
     named = [path for check in operator_checks(here.folder, commands) for path in check.frozen]
+    options = replace(options, gathered=runs.files_for(here, brief, options))
     screen.folder = folder = new_folder(Path(), folder_name(brief))
     copied = [path for path in dict.fromkeys([SETTINGS_FILE, *named]) if Path(path).exists()]
     for path in copied:
@@ -38,6 +40,7 @@ def place_for(brief: str, options: runs.Options, commands: Sequence[str], screen
     copies = f", with a copy of {', '.join(copied)}" if copied else ""
     screen.say("This folder is not empty, so the new project goes in ", (f"{folder}/", "bold"), f"{copies}.")
     screen.gap()
+    return options
 
 
 def _is_meant(screen: Screen) -> bool:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from makegood.core.attachments import Passage
 from makegood.core.value import Value
 
 TOPICS = ("users", "scope", "platform", "data", "timeline", "done", "other")
@@ -30,6 +31,7 @@ class Criterion(Value):
     needs: tuple[str, ...] = ()
     finding: bool = False  # it is no part of the charter, and says that a tester's finding is mended
     under: str | None = None  # for a finding: the criterion that it breaks, and is waived with
+    source: Passage | None = None  # in a run with attachments
 
 
 class Charter(Value):
@@ -40,6 +42,8 @@ class Charter(Value):
     not_verified: tuple[str, ...] = ()  # built all the same, but no check will show it
     retires: tuple[str, ...] = ()  # earlier runs' criteria that this change ends
     packages: bool = False  # whether packages may be added to those that the project had
+    left_out: tuple[str, ...] = ()  # what the attachments ask for, and this run will not build
+    committed: tuple[str, ...] = ()  # names of the attachments that may be copied into the project
 
 
 class Verdict(Value):

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import ConfigDict, Field
 
+from makegood.core.attachments import Attachment
 from makegood.core.charter import Question
 from makegood.core.checks import Check, Contract
 from makegood.core.existing import BaseProject, Memory
@@ -60,6 +61,9 @@ class Started(Event):
     memory: Memory = Field(default_factory=Memory)
     retired: tuple[str, ...] = ()  # earlier criteria that the operator ends
     policy: Policy | None = None  # None in a run that was stored before there were policies
+    attachments: tuple[Attachment, ...] = ()
+    missing: dict[str, str] = Field(default_factory=dict)  # files that the brief names, and why each is not attached
+    issue_url: str | None = None  # if the brief is an issue's text
 
 
 class Resumed(Event):

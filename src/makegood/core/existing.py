@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from makegood.core.attachments import Attachment
 from makegood.core.charter import Criterion, Question
 from makegood.core.checks import Baseline, Check, Record, Setup
 from makegood.core.commit_style import CommitStyle
@@ -83,6 +84,7 @@ class Memory(Value):
     lessons: tuple[str, ...] = ()
     setup: Setup | None = None  # the last that a surveyor had its say on
     passing: int = 0  # the tests that passed with it
+    attachments: tuple[Attachment, ...] = ()
 
     def answer_to(self, question: Question) -> str | None:
         return self.done if question.topic == "done" and self.done else dict(self.answers).get(question.text)

@@ -44,6 +44,11 @@ class JobKind:
 
 _TABLE = (
     JobKind(
+        name="attach", doing="looking for the files that the brief names", done_by="runtime.attachments.asking:attach",
+        outcomes=("attached",), ends="core.fold.outcomes:attached",
+        stage="intake", due="core.decide.intake:attaching_due", phase="interview", driver_only=True,
+    ),
+    JobKind(
         name="survey", doing="surveying the project, and running its tests", done_by="runtime.survey:survey",
         outcomes=("surveyed",), ends="core.fold.outcomes:surveyed",
         stage="intake", due="core.decide.intake:survey_due", phase="interview", driver_only=True,

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
+from makegood.core.attachments import Attachment
 from makegood.core.charter import Charter, Verdict
 from makegood.core.checks import Check, Contract, Record, Setup
 from makegood.core.existing import Survey
@@ -57,6 +58,11 @@ class Job(Value):
     @property
     def subjects(self) -> tuple[str, ...]:
         return self.subject, *(queued.address for queued in self.behind)
+
+
+class Attached(Value):
+    kind: Literal["attached"] = "attached"
+    attachments: tuple[Attachment, ...] = ()
 
 
 class Surveyed(Value):
@@ -201,7 +207,8 @@ class Delivered(Value):
 
 
 Outcome = Annotated[
-    Surveyed
+    Attached
+    | Surveyed
     | Proposed
     | Chartered
     | Contracted

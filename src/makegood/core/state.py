@@ -6,6 +6,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
+from makegood.core.attachments import Attachment
 from makegood.core.bounds import Bounds
 from makegood.core.charter import Charter, Criterion, Question, Verdict
 from makegood.core.checks import Check, Contract, Record, Setup
@@ -201,6 +202,9 @@ class State:
     proposal: Setup | None = None  # the set-up that the surveyor ended with
     survey: Survey | None = None
     memory: Memory = field(default_factory=Memory)
+    attachments: tuple[Attachment, ...] = ()
+    missing: dict[str, str] = field(default_factory=dict)  # as in `Started`, until the operator has been asked
+    issue_url: str | None = None
 
     jobs: dict[str, OpenJob] = field(default_factory=dict)
     unfit: dict[str, frozenset[str]] = field(default_factory=dict)  # by worker: what it turned out to lack
@@ -318,6 +322,11 @@ class State:
     def criteria(self) -> tuple[Criterion, ...]:
         """The charter's criteria that are not waived."""
         return tuple(c for c in self.charter.criteria if c.id not in self.waived) if self.charter else ()
+
+    @property
+    def readable(self) -> dict[str, Attachment]:
+        """This run's attachments and earlier runs', by name."""
+        return {each.name: each for each in (*self.memory.attachments, *self.attachments)}
 
     @property
     def inherited(self) -> frozenset[str]:

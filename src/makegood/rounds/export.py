@@ -66,6 +66,7 @@ def record(project: Project, journal: Journal, note: str) -> rec.Recording:
     mask = masker(project.folder, entries, in_code=True)
     usages = [entry.event.usage for entry in entries if isinstance(entry.event, ev.Spent)]
     repo = project.repo(journal.ledger)
+    attached = {digest for attachment in state.attachments for digest in attachment.blobs}
     head = rec.Head(
         kind="recording",
         format=rec.FORMAT,
@@ -75,6 +76,8 @@ def record(project: Project, journal: Journal, note: str) -> rec.Recording:
         makegood=state.makegood,
         spend=state.spend,
         policy=fold(entries[:1]).policy,
+        attachments=state.attachments,
+        blobs=tuple(base64.b64encode(journal.ledger.blob(digest)) for digest in sorted(attached)),
         went_in_circles=any(fault.mechanism == "repeat" for fault in state.faults),
         checks=tuple(mask(check.command or "") for check in state.operator_checks),
         files=tuple(
@@ -100,7 +103,8 @@ def _lines(journal: Journal, entries: list[Entry], mask: Mask) -> list[rec.Recor
             unwritten[job].append(replies[entry.seq])
         if isinstance(event, ev.TRANSCRIPT):
             continue
-        if state.over or isinstance(event, ev.Spent | ev.Absorbed | ev.Waited):
+        # A replay starts with every attachment, and so is asked for none.
+        if state.over or state.missing or isinstance(event, ev.Spent | ev.Absorbed | ev.Waited):
             pass
         elif isinstance(event, ev.Resumed):
             sessions.add(state, stretch)

@@ -1,15 +1,17 @@
 """The format of a recording: JSON lines, in the order in which things happened."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Base64Bytes, Field, TypeAdapter, ValidationError, field_validator
+from pydantic import Base64Bytes, Field, TypeAdapter, ValidationError, field_validator, model_validator
 
 from makegood.core import events as ev
 from makegood.core import words
+from makegood.core.attachments import Attachment
 from makegood.core.bounds import Bounds
 from makegood.core.errors import Mechanism, UsageError
 from makegood.core.jobs import Checked, Reviewed, Tried, Unfinished
@@ -52,6 +54,15 @@ class Head(Value):
     checks: tuple[str, ...] = ()
     files: tuple[File, ...] = ()
     policy: Policy = NEW_PROJECT
+    attachments: tuple[Attachment, ...] = ()
+    blobs: tuple[Base64Bytes, ...] = ()  # those of the attachments
+
+    @model_validator(mode="after")
+    def _with_every_blob(self) -> Self:
+        held = {hashlib.sha256(blob).hexdigest() for blob in self.blobs}
+        if lacking := [each.name for each in self.attachments if not held.issuperset(each.blobs)]:
+            raise ValueError(f"the contents of {lacking[0]} are missing or changed")
+        return self
 
     @field_validator("policy")
     @classmethod

@@ -1,5 +1,6 @@
 """Replays a recording through the real driver, with real git, sandbox and checks, and no model."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from makegood.core.stages import Stop
 from makegood.rounds.player import GO_LIVE, Player, divergence_halt
 from makegood.rounds.recording import End, Head, OperatorInputs, Recording, Session
 from makegood.runtime import runs
+from makegood.runtime.attachments.gathering import Gathered
 from makegood.runtime.driver import Observer
 from makegood.runtime.project import Project
 from makegood.views.status import Status
@@ -79,6 +81,7 @@ def _options(head: Head, session: Session, overrides: Sequence[str], player: Pla
         yes=session.yes,
         offline_models={RECORDING: player},
         policy=head.policy,
+        gathered=Gathered(list(head.attachments), {hashlib.sha256(blob).hexdigest(): blob for blob in head.blobs}),
     )
 
 

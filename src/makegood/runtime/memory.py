@@ -8,12 +8,14 @@ from makegood.agents.compact.examples import without_examples
 from makegood.agents.compact.withheld import secret_criteria, without_any_examples
 from makegood.checks.baseline import passing
 from makegood.core import defects, oracle
+from makegood.core.attachments import FILE_TOPIC
 from makegood.core.errors import WorkLost
 from makegood.core.existing import Memory
 from makegood.core.state import State
 from makegood.core.text import clip, one_line
 from makegood.git import Repo
 from makegood.git.existing import OperatorRepo
+from makegood.runtime.attachments.gathering import MOST_FILES
 from makegood.views.evidence import choices_made
 
 T = TypeVar("T")
@@ -66,6 +68,7 @@ def remember(runs: Sequence[State], delivered: State | None) -> Memory:
         "web": contract.web,
         "defects": tuple(defects.known_defects(delivered)),
         "unproved": tuple(sorted(delivered.unproved)),
+        "attachments": tuple(delivered.readable.values())[-MOST_FILES:],
         "set_apart": (*delivered.memory.set_apart, *waived),
     }
     return memory.model_copy(update=binding)
@@ -81,7 +84,8 @@ def _newest(items: Iterable[T]) -> tuple[T, ...]:
 
 def _answers(run: State) -> Iterator[tuple[str, str]]:
     on_done = _answer_on_done(run)
-    yield from ((about, text) for about, text in run.said if text and text != on_done)
+    on_files = {asking.question.text for asking in run.askings if asking.question.topic == FILE_TOPIC}
+    yield from ((about, text) for about, text in run.said if text and text != on_done and about not in on_files)
     yield from (
         (f"While “{one_line(run.brief, 60)}” was being built ({n})", text)
         for n, text in enumerate(run.steers, 1)

@@ -1,9 +1,8 @@
 """Tries on a model each thing that a run will ask of it. This is what `doctor --full` adds."""
 
+import io
 import math
 import re
-import struct
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -151,11 +150,8 @@ def _said(reply: Reply) -> str:
     return f"It said: {one_line(reply.text, 100)}" if reply.text.strip() else "It said nothing."
 
 
-def _red_square(side: int = 64) -> bytes:
-    """A PNG."""
+def _red_square() -> bytes:
+    from PIL import Image
 
-    def chunk(kind: bytes, data: bytes) -> bytes:
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-    header, rows = struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0), (b"\0" + b"\xff\0\0" * side) * side
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+    Image.new("RGB", (64, 64), "red").save(file := io.BytesIO(), "PNG")
+    return file.getvalue()

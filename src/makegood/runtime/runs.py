@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from makegood.agents.compact.task import beyond
 from makegood.agents.outside import check_agents
@@ -17,6 +18,7 @@ from makegood.git.disk import remove
 from makegood.git.existing import OperatorRepo
 from makegood.git.process import OLDEST_VERSION, git_version
 from makegood.models import check_model, default_model, local
+from makegood.runtime.attachments.gathering import Gathered, gather
 from makegood.runtime.beginning import NOTHING_TO_CHANGE, begin, operator_checks
 from makegood.runtime.config import DATABASE_URL, flag_settings, load_settings, read_settings_file
 from makegood.runtime.driver import Driver, Observer, OfflineModel
@@ -43,6 +45,10 @@ class Options:
     yes: bool | None = None
     offline_models: Mapping[str, OfflineModel] = field(default_factory=dict)  # by the model name that they answer to
     policy: Policy | None = None  # a replay's, which is that of the recorded run
+    # The rest are for a new run only.
+    attach: Sequence[Path] = ()
+    gathered: Gathered | None = None  # the brief's files, if they have been read already
+    issue_url: str | None = None  # if the brief is an issue's text, which anyone may have written
 
 
 def build(
@@ -85,6 +91,7 @@ def _start(
     checks = operator_checks(project.folder, commands)
     require_git()
     OperatorRepo.at(project.folder)  # it refuses a repository that cannot be read
+    files = options.gathered or files_for(project, brief, options)
     terms = _with_weights(terms, brief, project, options)
     project.create()
     project.backup.restore()
@@ -104,11 +111,20 @@ def _start(
             makegood=own_version(),
             retired=retire or (),
             policy=options.policy,
+            attachments=tuple(files.attachments),
+            missing=files.missing,
+            issue_url=options.issue_url,
         )
         started = begin(project, project.repo(ledger), asked, earlier, follows=retire is not None)
         remove(project.relay_path)  # job names repeat in each run, and must not get the last run's replies
+        for blob in files.blobs.values():
+            ledger.keep(blob)
         run = ledger.start(started)
         return _drive(project, Journal(ledger, run), options, observer)
+
+
+def files_for(project: Project, brief: str, options: Options) -> Gathered:
+    return gather(brief, options.attach, project.folder, only_tracked=bool(options.issue_url))
 
 
 def _handed_on(terms: ev.Terms) -> ev.Terms:

@@ -2,6 +2,7 @@
 
 from makegood.core.state import State
 from makegood.core.value import Value
+from makegood.views.attachments import AttachmentView, attachments_of, unseen
 from makegood.views.protection import Protection, protection_of
 
 # The cost estimate uses only these figures and the number of criteria.
@@ -27,6 +28,7 @@ class CriterionView(Value):
     text: str
     guard: bool
     lacks: tuple[str, ...]  # what it needs and the sandbox does not have
+    source: str | None = None  # in a run with attachments: the passage that it comes from
 
 
 class Saying(Value):
@@ -46,6 +48,9 @@ class CharterView(Value):
     kept: tuple[Saying, ...] = ()  # earlier runs' criteria that still bind, by id
     retired: tuple[Saying, ...] = ()  # earlier runs' criteria that approval retires
     protection: Protection | None = None
+    attachments: tuple[AttachmentView, ...] = ()
+    left_out: tuple[str, ...] = ()  # of what the attachments ask for
+    unseen: tuple[str, ...] = ()  # files or pictures of the brief that no model saw
 
 
 def charter_of(state: State) -> CharterView:
@@ -58,7 +63,11 @@ def charter_of(state: State) -> CharterView:
         summary=charter.summary,
         criteria=tuple(
             CriterionView(
-                id=c.id, text=c.text, guard=c.guard, lacks=tuple(n for n in c.needs if n in state.equipment.lacks)
+                id=c.id,
+                text=c.text,
+                guard=c.guard,
+                lacks=tuple(n for n in c.needs if n in state.equipment.lacks),
+                source=str(c.source or "no passage that makegood could find") if state.attachments else None,
             )
             for c in new
         ),
@@ -70,6 +79,9 @@ def charter_of(state: State) -> CharterView:
         kept=tuple(Saying(about=c.id, text=c.text) for c in state.memory.criteria if c.id not in ending),
         retired=tuple(Saying(about=c.id, text=c.text) for c in state.memory.criteria if c.id in ending),
         protection=protection_of(state),
+        attachments=attachments_of(state),
+        left_out=charter.left_out,
+        unseen=unseen(state),
     )
 
 

@@ -11,6 +11,7 @@ from makegood.core.stages import Stage
 from makegood.core.state import State
 from makegood.core.value import Value
 from makegood.views import attack
+from makegood.views.attachments import unseen
 from makegood.views.attack import BugView
 from makegood.views.protection import Protection, protection_of
 
@@ -51,6 +52,7 @@ class CriterionEvidence(Value):
     lacks: tuple[str, ...]
     disputes: tuple[DisputeView, ...]
     verdict: str | None  # the judge's reason
+    source: str | None = None  # the attached passage that it comes from
 
 
 class FindingView(Value):
@@ -144,6 +146,8 @@ def _test_changes(record: Record) -> list[str]:
 def not_verified(state: State) -> tuple[str, ...]:
     items = [
         *(state.charter.not_verified if state.charter else ()),
+        *(f"Left out: {item}" for item in (state.charter.left_out if state.charter else ())),
+        *unseen(state),
         *(state.report.not_verified if state.report else ()),
     ]
     if not state.policy.agrees:
@@ -172,6 +176,7 @@ def _criterion(state: State, criterion: Criterion) -> CriterionEvidence:
         met=oracle.is_met(state, criterion.id),
         records=tuple(_record(state, latest[check.id]) for check in checks if check.id in latest),
         guard=criterion.guard,
+        source=str(criterion.source) if criterion.source else None,
         waived=criterion.id in state.waived,
         amended_from=state.amended.get(criterion.id),
         lacks=tuple(sorted(lacks & state.equipment.lacks.keys())),

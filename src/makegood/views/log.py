@@ -180,6 +180,8 @@ def _operator_action(event: ev.Event, state: State) -> _Told | None:
 
 def _outcome(outcome: jobs.Outcome) -> _Told:
     match outcome:
+        case jobs.Attached():
+            return _Told(f"attached {', '.join(each.name for each in outcome.attachments) or 'nothing more'}", "step")
         case jobs.Surveyed(survey=survey):
             ran = [f"`{r.check.typed}`: {len(r.tests):,} pass, {len(r.failing):,} fail already" for r in survey.suites]
             return _Told("; ".join(ran) or "found no tests of the project's own to run", "milestone")

@@ -136,6 +136,7 @@ def _charter(state: State, name: str, demand: str, sources: dict[Example, str]) 
         summary=demand or f"{name}.py does as the examples show.",
         criteria=criteria,
         assumptions=["It is one Python file, and uses only the standard library."],
+        left_out=[f"All of {each.name}: a model with no tools is not shown attachments." for each in state.attachments],
         not_verified=[
             *(f"{_UNSHOWN} {part}, which may be wrong or missing." for part in _unshown(demand, list(sources))),
             f"Whatever the brief demands beyond its {count(len(sources), 'example')}.",

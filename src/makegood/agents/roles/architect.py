@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from makegood.agents import excerpts
+from makegood.agents import attachments, excerpts
 from makegood.agents.check_specs import BY_COMMAND, DEFAULT_FROZEN, CheckSpec
 from makegood.agents.choices import CHOICES, choices_in
 from makegood.agents.context import JobContext
@@ -202,6 +202,7 @@ def _variables(context: JobContext) -> dict[str, Any]:
         ),
         "suite_ecosystems": [each for each in registry.ECOSYSTEMS if languages.get(each.language.name)],
         "notes_file": excerpts.NOTES,
+        **attachments.in_full(context, 0.3),
     }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from makegood.agents import excerpts, prompts
+from makegood.agents import attachments, excerpts, prompts
 from makegood.agents.check_specs import CheckSpec
 from makegood.agents.choices import CHOICES, choices_in
 from makegood.agents.context import JobContext
@@ -167,10 +167,14 @@ def _files_for(context: JobContext, unit: Unit) -> list[str]:
 
 def _quick_variables(context: JobContext) -> dict[str, Any]:
     likely = excerpts.likely_files(context, context.state.brief)
-    return _shared_variables(context, likely) | {
-        "listing": excerpts.listing(context, most=40),
-        "files": excerpts.texts(context, likely, excerpts.share(context, 0.025)),
-    }
+    return (
+        attachments.in_full(context, 0.2)
+        | _shared_variables(context, likely)
+        | {
+            "listing": excerpts.listing(context, most=40),
+            "files": excerpts.texts(context, likely, excerpts.share(context, 0.025)),
+        }
+    )
 
 
 def _has_the_same_goal(context: JobContext, opening: str) -> bool:

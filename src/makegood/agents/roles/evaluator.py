@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from makegood.agents import excerpts
+from makegood.agents import attachments, excerpts
 from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Refusal, Role, Tool
 from makegood.agents.tools.files import READ_FILE
@@ -73,6 +73,8 @@ def _submit(context: JobContext, arguments: _Evaluation) -> Evaluated:
 
 def _variables(context: JobContext) -> dict[str, Any]:
     records = [record for record in context.job.records if record.check.origin != "builder"]
+    screenshots = tuple(record.screenshot for record in records if record.screenshot and record.check.kind == "start")
+    pictures = attachments.pictures(context)
     return {
         "records": excerpts.shown(context, records),
         "remarks": defects.remarks(context.state),
@@ -84,7 +86,9 @@ def _variables(context: JobContext) -> dict[str, Any]:
         "diff": excerpts.diff(context, context.contract.skeleton, context.base)
         if context.state.policy.scope == "change"
         else "",
-        "images": tuple(record.screenshot for record in records if record.screenshot and record.check.kind == "start"),
+        "has_screenshot": bool(screenshots),
+        "picture_names": pictures["picture_names"],
+        "images": screenshots + pictures["images"],
     }
 
 

@@ -7,11 +7,12 @@ from typing import Any
 
 from pydantic import Field
 
-from makegood.agents import excerpts
+from makegood.agents import attachments, excerpts
 from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Refusal, Role, Suspended, Tool
 from makegood.agents.tools.files import READ_FILE
 from makegood.agents.tools.talking import GIVE_UP, Ask, put_to_operator
+from makegood.core.attachments import Passage, holds
 from makegood.core.charter import DONE_QUESTION, Charter, Criterion
 from makegood.core.jobs import Chartered
 from makegood.core.messages import Result
@@ -38,6 +39,21 @@ class _Charter(Arguments):
     not_verified: list[str] = Field(default=[], description="To be built, though no check here can show it.")
     retire: list[str] = Field(default=[], description="Ids of earlier runs' criteria that this change makes untrue.")
     packages: bool = Field(default=False, description=f"True if builders may add packages ({PACKAGE_WORDS}).")
+
+
+class _Source(Arguments):
+    file: str = Field(description="An attachment's name, or `brief`.")
+    quote: str = Field(default="", description="A sentence or row of it, exactly. For a picture: which part.")
+
+
+class _CitingCriterion(_Criterion):
+    source: _Source | None = None
+
+
+class _CitingCharter(_Charter):
+    criteria: list[_CitingCriterion]  # type: ignore[assignment]
+    left_out: list[str] = Field(default=[], description="What the attachments ask for, and no criterion covers.")
+    commit: list[str] = Field(default=[], description="Attachments that may be copied into the project.")
 
 
 def _may_ask(context: JobContext) -> bool:
@@ -91,6 +107,15 @@ def _submit(context: JobContext, arguments: _Charter) -> str | Suspended | Chart
     words = [state.memory.done or "", state.brief, *(text for _, text in state.said)]
     if arguments.packages and (phrase := forbidding_words(words)):
         faults.append(f'The operator said "{phrase}", so `packages` must be false. Fit the charter to that.')
+    cited: dict[str, Any] = {}
+    if isinstance(arguments, _CitingCharter):
+        sources = {c.id.strip(): _passage(context, c.source) for c in arguments.criteria}
+        criteria = tuple(c.model_copy(update={"source": sources[c.id]}) for c in criteria)
+        cited = {"left_out": tuple(arguments.left_out), "committed": tuple(dict.fromkeys(arguments.commit))}
+        faults += [f"{name} is not an attachment." for name in arguments.commit if name not in state.readable]
+        # One correction is enough: after it, the operator is shown which criteria have no passage.
+        if (unsourced := [c.id for c in criteria if not c.source]) and not context.refusals("submit_charter"):
+            faults.append(f"The `source` of {', '.join(unsourced)} is missing, or its quote is not in that file.")
     if faults:
         raise Refusal(*faults)
     charter = Charter(
@@ -101,8 +126,21 @@ def _submit(context: JobContext, arguments: _Charter) -> str | Suspended | Chart
         assumptions=tuple(arguments.assumptions),
         not_verified=tuple(arguments.not_verified),
         retires=retires,
+        **cited,
     )
     return Chartered(charter=charter)
+
+
+def _passage(context: JobContext, source: _Source | None) -> Passage | None:
+    """The source, if its file holds its quote. What is said of a picture cannot be checked."""
+    if not source:
+        return None
+    state, file = context.state, source.file.strip()
+    if attachment := state.readable.get(file):
+        is_there = not attachment.text or holds(context.services.ledger.text(attachment.text), source.quote)
+    else:
+        is_there = file == "brief" and holds("\n".join([state.brief, *(text for _, text in state.said)]), source.quote)
+    return Passage(file=file, quote=one_line(source.quote, 300)) if is_there else None
 
 
 def _first_free(context: JobContext) -> str:
@@ -112,7 +150,12 @@ def _first_free(context: JobContext) -> str:
 
 def _variables(context: JobContext) -> dict[str, Any]:
     listing = excerpts.listing(context) if context.state.policy.scope == "change" else ""
-    return {"most_questions": _MOST_QUESTIONS, "first_free": _first_free(context), "listing": listing}
+    return {
+        "most_questions": _MOST_QUESTIONS,
+        "first_free": _first_free(context),
+        "listing": listing,
+        **attachments.in_full(context),
+    }
 
 
 def _faults(criteria: tuple[Criterion, ...], taken: set[str], free: str) -> Iterator[str]:
@@ -127,15 +170,16 @@ def _faults(criteria: tuple[Criterion, ...], taken: set[str], free: str) -> Iter
         taken.add(criterion.id.casefold())
 
 
-INTERVIEWER = Role(
-    prompt="interviewer",
-    variables=_variables,
-    tools=(
+def _role(charter: type[_Charter]) -> Role:
+    ask = "Ask the operator a few questions. The answers are the result."
+    tools: tuple[Tool[Any], ...] = (
         replace(READ_FILE, offered=lambda context: context.state.policy.scope == "change"),
-        Tool(
-            "ask_operator", "Ask the operator a few questions. The answers are the result.", Ask, _ask, offered=_may_ask
-        ),
-        Tool("submit_charter", "Submit the charter for the operator's approval.", _Charter, _submit, ends=True),
+        Tool("ask_operator", ask, Ask, _ask, offered=_may_ask),
+        Tool("submit_charter", "Submit the charter for the operator's approval.", charter, _submit, ends=True),
         GIVE_UP,
-    ),
-)
+    )
+    return Role(prompt="interviewer", variables=_variables, tools=tools)
+
+
+_CITING = _role(_CitingCharter)
+INTERVIEWER = replace(_role(_Charter), instead=lambda state, job: _CITING if state.attachments else None)

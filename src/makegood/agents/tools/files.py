@@ -55,7 +55,7 @@ class _Edit(Arguments):
 
 
 def _read(context: JobContext, arguments: _Read) -> str:
-    with _opened(context, arguments.path) as path:
+    with opened(context, arguments.path) as path:
         if path.is_dir():
             names = sorted(each.name + "/" * each.is_dir() for each in path.iterdir() if each.name != ".git")
             more = [f"[and {len(names) - _MOST_NAMES:,} more]"] * (len(names) > _MOST_NAMES)
@@ -78,7 +78,7 @@ def _read(context: JobContext, arguments: _Read) -> str:
 
 
 def _write(context: JobContext, arguments: _Write) -> str:
-    with _opened(context, arguments.path, writing=True) as path:
+    with opened(context, arguments.path, writing=True) as path:
         if path.exists() and not path.is_file():
             raise Refusal(f"{arguments.path} is not a plain file.")
         readable = path.exists() and path.stat().st_size <= _LARGEST_BYTES
@@ -89,7 +89,7 @@ def _write(context: JobContext, arguments: _Write) -> str:
 
 
 def _edit(context: JobContext, arguments: _Edit) -> str:
-    with _opened(context, arguments.path, writing=True) as path:
+    with opened(context, arguments.path, writing=True) as path:
         file = _text_file(path)
         places = file.find(arguments.old)
         if not arguments.old or len(places) != 1:
@@ -146,7 +146,7 @@ def _text_file(path: Path) -> TextFile:
 
 
 @contextmanager
-def _opened(context: JobContext, name: str, *, writing: bool = False) -> Iterator[Path]:
+def opened(context: JobContext, name: str, *, writing: bool = False) -> Iterator[Path]:
     # No command of this job is running now, so no link can change between this check and the use.
     root = context.tree.path.resolve()
     if len(name) > _LONGEST_PATH:

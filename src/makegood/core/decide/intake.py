@@ -7,6 +7,10 @@ from makegood.core.decide.actions import Action, Inputs
 from makegood.core.state import State
 
 
+def attaching_due(state: State) -> Inputs | None:
+    return {} if state.missing else None
+
+
 def survey_due(state: State) -> Inputs | None:
     return {} if state.policy.survey and not state.survey and surveyor_due(state) is None else None
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from makegood.core import events as ev
+from makegood.core.attachments import FILE_TOPIC
 from makegood.core.events import Entry
 from makegood.core.fold import building, contract, operator, planning
 from makegood.core.fold.outcomes import end_job
@@ -40,6 +41,9 @@ def _begin(entry: Entry) -> State:
         base_project=event.base_project,
         policy=event.policy or policy_of_first_release(event.base_project),
         memory=event.memory,
+        attachments=event.attachments,
+        missing=dict(event.missing),
+        issue_url=event.issue_url,
         waived=frozenset(event.retired),
         findings={finding.id: finding for finding in event.memory.defects},
         unproved=set(event.memory.unproved),
@@ -161,7 +165,10 @@ def _ask(state: State, event: ev.Asked) -> None:
             return
         open_job.paused = True
     for question in event.questions:
-        state.askings.append(AskedQuestion(f"Q{len(state.askings) + 1}", question, event.asker, event.key, state.stage))
+        # A replay has its files already, so the questions about them must not shift the other questions' ids.
+        letter = "A" if question.topic == FILE_TOPIC else "Q"
+        id = f"{letter}{sum(asking.id[0] == letter for asking in state.askings) + 1}"
+        state.askings.append(AskedQuestion(id, question, event.asker, event.key, state.stage))
         if question.purpose == "dispute":
             contract.refer(state, event.asker)
 

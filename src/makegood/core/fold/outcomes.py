@@ -4,6 +4,7 @@ from makegood.core.charter import Criterion
 from makegood.core.fold import attack, building, contract, findings
 from makegood.core.job_kinds import named
 from makegood.core.jobs import (
+    Attached,
     Chartered,
     Checked,
     Delivered,
@@ -53,6 +54,10 @@ def reviewed(state: State, job: Job, outcome: Outcome) -> None:
 
 def merged(state: State, job: Job, outcome: Checked) -> None:
     (contract.end if job.subject == CONTRACT else building.merged)(state, job, outcome)
+
+
+def attached(state: State, job: Job, outcome: Attached) -> None:
+    state.attachments, state.missing = state.attachments + outcome.attachments, {}
 
 
 def surveyed(state: State, job: Job, outcome: Surveyed) -> None:

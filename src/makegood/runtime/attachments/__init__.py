@@ -1,0 +1,1 @@
+"""Finds, reads and stores the files that belong to a brief."""
