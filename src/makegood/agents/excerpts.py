@@ -5,13 +5,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from makegood.agents.context import JobContext
-from makegood.core.checks import CHECK_LIST, Check, Record, all_under, is_under
+from makegood.core.checks import CHECK_LIST, Check, Record, all_under, is_under, paths_of
 from makegood.core.text import clip
 from makegood.core.text_file import readable_text
 from makegood.ecosystems import registry
 from makegood.ecosystems.files import Files
+from makegood.git import Repo
 
 NOTES = "ARCHITECTURE.md"  # the contract's interface notes
 _MOST_WORDS = 12  # each costs a search
@@ -41,9 +43,9 @@ def listing(context: JobContext, most: int = 120) -> str:
 
 def texts(context: JobContext, paths: Iterable[str], characters: int) -> dict[str, str]:
     """The text of each file that fits in `characters`, in order. That costs less than a turn spent reading it."""
-    commit = context.tree.snapshot()
-    sizes = context.services.repo.files(commit)
-    shown, written_by_us = {}, _support(context, commit)
+    repo, commit, drafting = context.services.repo, context.tree.snapshot(), context.state.drafting
+    sizes, contract = repo.files(commit), (drafting and drafting.draft) or context.state.contract
+    shown, written_by_us = {}, _support(repo, commit, contract.checks if contract else ())
     for wanted in dict.fromkeys(paths):
         for path in [wanted] if wanted in sizes else all_under(sizes, (wanted,)):
             room = characters if path == wanted else min(characters, _LARGEST_UNNAMED)
@@ -52,33 +54,30 @@ def texts(context: JobContext, paths: Iterable[str], characters: int) -> dict[st
                 and path not in written_by_us
                 and not registry.is_lock(path)
                 and sizes[path] <= room
-                and (text := readable_text(context.services.repo.read(commit, path)))
+                and (text := readable_text(repo.read(commit, path)))
             ):
                 shown[path] = text
                 characters -= sizes[path]
     return shown
 
 
-def _support(context: JobContext, commit: str) -> set[str]:
+@lru_cache(maxsize=16)  # the builders that start together have one commit
+def _support(repo: Repo, commit: str, checks: tuple[Check, ...]) -> set[str]:
     """The files that makegood adds to the checks, which would tell a model nothing."""
-    drafting, files = context.state.drafting, Files.at(context.services.repo, commit)
-    contract = (drafting and drafting.draft) or context.state.contract
-    runners = ((check, registry.runner_of(check)) for check in (contract.checks if contract else ()))
+    files, runners = Files.at(repo, commit), ((check, registry.runner_of(check)) for check in checks)
     return {CHECK_LIST, *(path for check, runner in runners if runner for path in runner.support_paths(check, files))}
 
 
 def product_files(context: JobContext) -> list[str]:
     """What this run wrote, apart from tests, documents and lock files."""
-    repo = context.services.repo
-    written = (path for path in repo.written(context.state.base, context.base) if not path.endswith(".md"))
-    code = (path for path in written if not (registry.serves_tests(path) or registry.is_lock(path)))
-    return [path for path in code if not is_under(path, context.contract.frozen)]
+    written = filter(_is_product, context.services.repo.written(context.state.base, context.base))
+    return [path for path in written if not (path.endswith(".md") or is_under(path, context.contract.frozen))]
 
 
 def likely_files(context: JobContext, text: str) -> list[str]:
     """The source files that the text is most likely about: those that it names, then those with its rarest words."""
     repo = context.services.repo
-    code = {path for path in repo.files(context.base) if not (registry.serves_tests(path) or registry.is_lock(path))}
+    code = set(filter(_is_product, repo.files(context.base)))
     words = sorted(set(re.findall(r"[A-Za-z_][\w.-]{2,}\w", text)), key=lambda word: (word.isalpha(), -len(word), word))
     scores = Counter({path: 100 for path in code if not {path, posixpath.basename(path)}.isdisjoint(words)})
     for word in words[:_MOST_WORDS]:
@@ -86,6 +85,10 @@ def likely_files(context: JobContext, text: str) -> list[str]:
         scores.update(dict.fromkeys(found, 12 // (len(found) or 1)))
     ranked = [path for path, score in sorted(scores.items(), key=lambda each: (-each[1], each[0])) if score][:3]
     return [path for path in ranked if not is_under(path, context.contract.frozen)]
+
+
+def _is_product(path: str) -> bool:
+    return not (registry.serves_tests(path) or registry.is_lock(path))
 
 
 def _is_prose(path: str) -> bool:
@@ -125,10 +128,6 @@ def diff(context: JobContext, old: str, new: str) -> str:
     locks = list(filter(registry.is_lock, repo.changed(old, new)))
     text = clip(repo.diff(old, repo.overlay(new, old, locks)), share(context, 0.25))
     return text + "".join(f"{path} is written by its package manager, and is not shown.\n" for path in locks)
-
-
-def paths_of(checks: Iterable[Check]) -> list[str]:
-    return [check.path for check in checks if check.path]
 
 
 @dataclass(frozen=True)

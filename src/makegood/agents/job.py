@@ -4,12 +4,11 @@ from contextlib import ExitStack, suppress
 
 from makegood.agents.compact.conversation import CompactModel, is_begun
 from makegood.agents.context import JobContext, RunServices
-from makegood.agents.excerpts import paths_of
 from makegood.agents.loop import Conversation
 from makegood.agents.outside.conversation import OutsideAgent
 from makegood.agents.role import Ending, Role
 from makegood.agents.tool_model import ToolModel
-from makegood.core.checks import CHECK_LIST, all_under
+from makegood.core.checks import CHECK_LIST, all_under, paths_of
 from makegood.core.jobs import Job
 from makegood.core.state import State
 from makegood.ecosystems.registry import is_test

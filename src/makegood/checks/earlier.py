@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from makegood.core.checks import Contract, is_under
+from makegood.core.checks import Contract, is_under, paths_of
 from makegood.core.errors import WorkLost
 from makegood.core.state import State
 from makegood.git import Repo
@@ -12,8 +12,8 @@ def with_earlier_checks(repo: Repo, state: State, content: str) -> Contract:
     """Its commit is `content`, without the files of retired checks, and with those that were deleted put back."""
     memory, before = state.memory, repo.files(state.base)
     kept = [check for check in memory.checks if check.criterion not in state.waived]
-    paths = {check.path for check in kept if check.path}
-    retired = {check.path for check in memory.checks if check.path} - paths
+    paths = set(paths_of(kept))
+    retired = set(paths_of(memory.checks)) - paths
     content = repo.with_files(content, dict.fromkeys(retired & before.keys()))
     if memory.commit and (gone := [path for path in paths if not any(is_under(file, (path,)) for file in before)]):
         with suppress(WorkLost):  # the check then fails, and its missing file is reported

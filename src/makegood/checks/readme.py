@@ -54,7 +54,8 @@ def _follow(workspace: CheckWorkspace, check_run: CheckRun, given: Instructions,
     if unequipped := workspace.install_and_set_up():
         return unequipped
     workspace.env[_MARKS] = str(workspace.reports)
-    marked = [path for path in check_run.check.only if _is_marked(workspace, path)]
+    project = Files.of(workspace.tree)
+    marked = [path for path in check_run.check.only if _is_marked(workspace, project, path)]
     lasting = [command for command in given.set_up if command.startswith(("cd ", "export "))]
     for step, commands in (("install", given.set_up), ("start", given.start), ("test", given.test)):
         if not commands:
@@ -75,8 +76,7 @@ def _follow(workspace: CheckWorkspace, check_run: CheckRun, given: Instructions,
     return result
 
 
-def _is_marked(workspace: CheckWorkspace, path: str) -> bool:
-    project = Files.of(workspace.tree)
+def _is_marked(workspace: CheckWorkspace, project: Files, path: str) -> bool:
     return any(_MARKS in project.text(file) for file in workspace.files(path) or [path])
 
 

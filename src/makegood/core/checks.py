@@ -151,6 +151,10 @@ class Contract(Value):
         return Contract.model_validate(self.model_dump() | changes)
 
 
+def paths_of(checks: Iterable[Check]) -> list[str]:
+    return [check.path for check in checks if check.path]
+
+
 def is_under(path: str, roots: tuple[str, ...]) -> bool:
     """Whether a relative path is one of the roots, or inside one."""
     return f"{path}/".startswith(_as_folders(roots))

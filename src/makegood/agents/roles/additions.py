@@ -6,7 +6,7 @@ from makegood.agents import excerpts
 from makegood.agents.context import JobContext
 from makegood.checks.earlier import with_earlier_checks
 from makegood.core import oracle
-from makegood.core.checks import Check, Contract, is_under
+from makegood.core.checks import Check, Contract, is_under, paths_of
 from makegood.core.text import clip
 from makegood.ecosystems import registry
 from makegood.ecosystems.registry import serves_tests
@@ -44,7 +44,7 @@ def frozen_for(context: JobContext, snapshot: str, named: list[str], own: list[s
 def faults(context: JobContext, snapshot: str, checks: tuple[Check, ...]) -> Iterator[str]:
     state, repo = context.state, context.services.repo
     before = repo.files(state.base)
-    for path in dict.fromkeys(excerpts.paths_of(checks)):
+    for path in dict.fromkeys(paths_of(checks)):
         if any(is_under(file, (path,)) for file in before):
             yield f"{path} is there already. Give each new check a new file, beside the project's tests."
     earlier = tuple(path for check in state.memory.checks for path in check.frozen)

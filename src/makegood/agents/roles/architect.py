@@ -23,7 +23,7 @@ from makegood.checks.change import change_faults
 from makegood.checks.scripts import scripts_behind, tidy
 from makegood.checks.standalone import committed, with_support_frozen
 from makegood.core import oracle
-from makegood.core.checks import Check, Contract, is_under
+from makegood.core.checks import Check, Contract, is_under, paths_of
 from makegood.core.commit_style import in_style
 from makegood.core.jobs import Contracted
 from makegood.ecosystems import registry
@@ -151,7 +151,7 @@ def _amendment(context: JobContext, snapshot: str, checks: tuple[Check, ...], cr
     before = [check for check in old.checks if check.criterion == criterion]
     others = [check for check in old.checks if check.criterion != criterion]
     mine = [path for check in (*before, *checks) for path in check.frozen]
-    kept = set(excerpts.paths_of(others)) - set(excerpts.paths_of([*before, *checks]))
+    kept = set(paths_of(others)) - set(paths_of([*before, *checks]))
     kept |= {path for check in others if check.origin == "operator" for path in check.frozen}
     merged = old.checks if set(checks) == set(before) else (*others, *checks)
     draft = old.but(commit=context.base, checks=merged, proofs=())
@@ -198,7 +198,7 @@ def _variables(context: JobContext) -> dict[str, Any]:
         "start": draft.start if draft else None,
         "listing": excerpts.listing(context),
         "files": excerpts.texts(
-            context, [excerpts.NOTES, *excerpts.paths_of(checks), *_samples(context)], excerpts.share(context, 0.15)
+            context, [excerpts.NOTES, *paths_of(checks), *_samples(context)], excerpts.share(context, 0.15)
         ),
         "suite_ecosystems": [each for each in registry.ECOSYSTEMS if languages.get(each.language.name)],
         "notes_file": excerpts.NOTES,
@@ -211,7 +211,7 @@ def _samples(context: JobContext) -> list[str]:
     if not state.survey or state.contract:
         return []
     if not state.policy.project_conventions:
-        paths = excerpts.paths_of(state.memory.checks)
+        paths = paths_of(state.memory.checks)
         frozen = tuple(path for check in state.memory.checks for path in check.frozen)
         return [
             *(p for p in context.services.repo.files(state.base) if is_under(p, frozen) and p not in paths),

@@ -20,7 +20,7 @@ from makegood.agents.tools.searching import SEARCH
 from makegood.agents.tools.talking import ASK_OPERATOR, GIVE_UP
 from makegood.checks.change import change_faults
 from makegood.core import defects, oracle
-from makegood.core.checks import is_under
+from makegood.core.checks import is_under, paths_of
 from makegood.core.jobs import Blocked, Built, Disputed
 from makegood.core.levels import find_unit, waits_for, why_not_block
 from makegood.core.plan import ROOT, Unit, address_of, ancestors_of, parent_of
@@ -62,7 +62,7 @@ def _submit(context: JobContext, arguments: _Work) -> Built:
     if faults:
         raise Refusal(*faults)
     # The contract's checks fall due when the plan says, not when a builder lists them.
-    theirs = set(excerpts.paths_of(context.contract.checks))
+    theirs = set(paths_of(context.contract.checks))
     if oracle.suites(context.state):  # and the project's own test files are held to their baseline
         theirs |= {check.path for check in checks if check.path and _is_existing(context, check.path)}
     own = tuple(check for check in dict.fromkeys(checks) if check.path not in theirs)
@@ -142,8 +142,8 @@ def _builder_variables(context: JobContext) -> dict[str, Any]:
     nearest = sorted((leaf for leaf in plan.leaves if leaf in needed), key=plan.waves.__getitem__, reverse=True)
     paths = [
         *(unit.files or _files_for(context, unit)),
-        *excerpts.paths_of(check for check in checks if check.criterion in owned),
-        *excerpts.paths_of(checks),
+        *paths_of(check for check in checks if check.criterion in owned),
+        *paths_of(checks),
         *(excerpts.helpers(context) if checks else ()),
         *(path for leaf in nearest for path in plan.units[leaf].files if not is_test(path)),
     ]
@@ -180,7 +180,7 @@ def _has_the_same_goal(context: JobContext, opening: str) -> bool:
 def _integrator_variables(context: JobContext) -> dict[str, Any]:
     red = [record.check for record in context.job.records if record.check.origin == "tester"]
     paths = [
-        *excerpts.paths_of(red),
+        *paths_of(red),
         *([*excerpts.helpers(context), *excerpts.product_files(context)] if red else ["README.md"]),
     ]
     return _shared_variables(context, context.services.repo.files(context.base)) | {

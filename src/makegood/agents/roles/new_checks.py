@@ -4,6 +4,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from pydantic import Field
@@ -18,7 +19,7 @@ from makegood.agents.tools.running import LOOK, SHELL
 from makegood.agents.tools.talking import GIVE_UP
 from makegood.checks.standalone import with_support, with_support_frozen
 from makegood.core import defects, oracle
-from makegood.core.checks import Check, Contract, Record, is_under
+from makegood.core.checks import Check, Contract, Record, is_under, paths_of
 from makegood.core.findings import Reported
 from makegood.core.text import one_line
 from makegood.ecosystems import registry
@@ -56,7 +57,7 @@ class Written:
         checks, faults = {}, {}
         for place, (spec, criterion) in enumerate(specs):
             check = spec.as_check("tester", criterion)
-            if fault := next(_faults(context, spec, check, new, named), None):
+            if fault := next(chain(spec.faults(files), _faults(context, check, new, named)), None):
                 faults[place] = fault
                 continue
             frozen = [*filter(None, [check.path]), *helpers, *_shared(context, check)]
@@ -106,11 +107,10 @@ def _shared(context: JobContext, check: Check) -> list[str]:
     """What the checks in the same folder freeze besides their own files, which this one may use too."""
     others, folder = context.contract.checks, posixpath.dirname(check.path or "")
     near = (each for each in others if each.path and check.path and posixpath.dirname(each.path) == folder)
-    return sorted({path for each in near for path in each.frozen} - set(excerpts.paths_of(others)))
+    return sorted({path for each in near for path in each.frozen} - set(paths_of(others)))
 
 
-def _faults(context: JobContext, spec: CheckSpec, check: Check, new: list[str], named: Sequence[str]) -> Iterator[str]:
-    yield from spec.faults(context.services.repo.files(context.tree.snapshot()))
+def _faults(context: JobContext, check: Check, new: list[str], named: Sequence[str]) -> Iterator[str]:
     if not oracle.can_run(context.state, check):
         yield f"A check of kind {check.kind} cannot run here."
     if check.path and check.path not in new:
@@ -122,7 +122,7 @@ def _faults(context: JobContext, spec: CheckSpec, check: Check, new: list[str], 
 def variables(context: JobContext) -> dict[str, Any]:
     """For the prompts of both jobs."""
     checks = oracle.all_checks(context.state)
-    folders = Counter(posixpath.dirname(path) for path in excerpts.paths_of(checks))
+    folders = Counter(posixpath.dirname(path) for path in paths_of(checks))
     folder = next((name for name, _ in folders.most_common(1)), DEFAULT_FROZEN.rstrip("/"))
     kinds = {check.kind for check in checks if check.path} or registry.CHECK_KINDS.keys()
     return {

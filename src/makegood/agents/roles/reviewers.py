@@ -11,6 +11,7 @@ from makegood.agents.roles.architect import disputed
 from makegood.agents.tools.files import READ_FILE
 from makegood.agents.tools.running import LOOK, SHELL
 from makegood.agents.tools.talking import GIVE_UP
+from makegood.core.checks import paths_of
 from makegood.core.jobs import Job, Reviewed
 from makegood.core.messages import Reply
 from makegood.core.plan import CONTRACT, SURVIVORS, finding_in, is_of_attack
@@ -41,10 +42,10 @@ def _contract_variables(context: JobContext) -> dict[str, Any]:
     assert draft
     checks = [check for check in draft.checks if not amending or check.criterion == amending]
     checks = [check for check in checks if amending or check.criterion not in context.state.inherited]
-    paths = [excerpts.NOTES, *excerpts.paths_of(checks), *(() if amending else draft.frozen)]
+    paths = [excerpts.NOTES, *paths_of(checks), *(() if amending else draft.frozen)]
     if not amending:
         written = context.services.repo.changed(context.base, draft.commit)
-        paths = [*(excerpts.paths_of(checks) if not context.state.policy.skeleton else paths), *written]
+        paths = [*(paths_of(checks) if not context.state.policy.skeleton else paths), *written]
     diff = _diff(context) if amending else ""
     if not amending and (refused := context.state.drafting.refused):
         diff, paths = excerpts.diff(context, refused.commit, draft.commit), [excerpts.NOTES]
@@ -84,7 +85,7 @@ def _attack_variables(context: JobContext) -> dict[str, Any]:
     reasons = attack.tested.harmless if job.subject == SURVIVORS else {}
     bugs = {id: attack.bugs[id].bug for id in reasons}
     new = set(context.services.repo.changed(context.base, attack.tested.commit))
-    paths = [*excerpts.paths_of(checks), *(path for check in checks for path in check.frozen if path in new)]
+    paths = [*paths_of(checks), *(path for check in checks for path in check.frozen if path in new)]
     return {
         "finding": context.state.findings.get(finding_in(job.subject)),
         "checks": checks,

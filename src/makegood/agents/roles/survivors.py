@@ -12,7 +12,7 @@ from makegood.agents.role import Arguments, Refusal, Role, Tool
 from makegood.agents.roles import additions, new_checks
 from makegood.agents.roles.new_checks import MOST_FINDINGS, FindingSpec, Written
 from makegood.checks.seeding import NoSuchPassage, run_on_bug, with_bug
-from makegood.core.checks import Record
+from makegood.core.checks import Record, paths_of
 from makegood.core.findings import Bug
 from makegood.core.jobs import Tested
 
@@ -83,7 +83,7 @@ def _failures(written: Written, bug: Bug, passing: list[Record]) -> Iterator[Rec
 def _variables(context: JobContext) -> dict[str, Any]:
     bugs = {id: context.state.attack.bugs[id].bug for id in context.job.bugs}
     theirs = [c for c in context.contract.checks if any(c.criterion == bug.criterion for bug in bugs.values())]
-    paths = [*(bug.path for bug in bugs.values()), *excerpts.helpers(context), *excerpts.paths_of(theirs)]
+    paths = [*(bug.path for bug in bugs.values()), *excerpts.helpers(context), *paths_of(theirs)]
     return new_checks.variables(context) | {
         "bugs": bugs,
         "files": excerpts.texts(context, [*paths, *excerpts.product_files(context)], excerpts.share(context, 0.3)),
