@@ -1,8 +1,13 @@
 """Each command here stops by itself a little way past the limit, so a broken guard cannot hurt the machine."""
 
+import time
 import tracemalloc
 
 import pytest
+
+from makegood.core.settings import SandboxSettings
+from makegood.sandbox import usage
+from makegood.sandbox.limits import Watch
 
 
 @pytest.fixture
@@ -75,6 +80,42 @@ def test_memory_that_forks_share_counts_once(tight, python):
 def test_too_much_disk(tight, sh, tree, script):
     assert "4 MB to disk" in sh(tight, script).ended
     assert sum(file.stat().st_size for file in tree.iterdir()) <= 6_000_000
+
+
+def test_a_rewritten_file_counts_though_it_takes_no_more_room(tight, sh, tree):
+    (tree / "data").write_bytes(bytes(4_500_000))
+    finished = sh(tight, "printf x | dd of=data conv=notrunc; sleep 20")
+    assert finished.exit_code is None and "4 MB to disk" in finished.ended
+
+
+@pytest.fixture
+def poll(tree, monkeypatch):
+    """Looks at a command that has written too much, at a given time and with a given change to the free space."""
+    (tree / "deep").mkdir()
+    (tree / "deep/data").write_bytes(bytes(5_000_000))
+    monkeypatch.setattr(usage, "free_bytes", lambda folders: 0)
+    watch = Watch(SandboxSettings(disk_mb=4), 60, [tree], since_ns=0)
+
+    def poll(seconds, free):
+        with monkeypatch.context() as patch:
+            patch.setattr(usage, "free_bytes", lambda folders: free)
+            patch.setattr(time, "monotonic", lambda: watch.started + seconds)
+            return watch.while_running(pid=2**30, printed=0)
+
+    poll.watch = watch
+    return poll
+
+
+@pytest.mark.parametrize(("seconds", "free"), [(2.5, 0), (1.5, -300_000), (1.5, 300_000)])
+def test_writes_are_counted_once_the_free_space_moves_or_time_passes(poll, seconds, free):
+    assert poll(0.1, 0) is None
+    assert "4 MB to disk" in poll(seconds, free)
+
+
+def test_a_count_that_was_put_off_is_made_in_full_at_the_end(poll, monkeypatch):
+    monkeypatch.setattr("makegood.sandbox.limits._FILES_AT_EXIT", 1)
+    assert poll(0.1, 0) is None
+    assert "4 MB to disk" in poll.watch.after_exit(0, "")
 
 
 def test_what_was_already_in_the_tree_is_not_counted(tight, sh, tree):

@@ -15,6 +15,7 @@ TICK = 0.05
 
 _FILE_TOO_LARGE = 128 + 25  # SIGXFSZ
 _FILES_AT_EXIT = 2000
+_MOST_UNCOUNTED_SECONDS = 2  # the free space does not show a file that is rewritten, and some disks report it late
 _NO_MEMORY = re.compile(r"^MemoryError|Cannot allocate memory|memory exhausted|bad_alloc|memory allocation of \d+")
 _NO_PROCESSES = re.compile(r"[Cc]annot fork|fork: (retry: )?Resource temporarily|can't start new thread")
 
@@ -38,6 +39,10 @@ class Watch:
         self._since_ns = since_ns
         self.started = time.monotonic()
         self._processes_due = self._disk_due = self.started + TICK
+        self._counted_at = self.started
+        self._free = usage.free_bytes(folders)
+        self._moved = 0  # bytes by which the free space has gone up or down since the last count
+        self._count_is_owed = False
         self._pids: list[int] = []
         self.wrote_too_much = False
 
@@ -60,21 +65,32 @@ class Watch:
             self._processes_due = _next_look(began)
         if now >= self._disk_due:
             began = time.thread_time()
-            files = itertools.chain(usage.deleted_files(self._pids), usage.files_in(self._folders))
-            if usage.written_over(self._settings.disk_mb * MB, files, self._since_ns):
-                return self._disk()
+            if sentence := self._look_at_disk(now):
+                return sentence
             self._disk_due = _next_look(began)
         return None
 
     def after_exit(self, exit_code: int, output: str) -> str | None:
         """Says which limit was hit, if any: a command can reach ours or the kernel's, and exit before the next poll."""
-        files = itertools.islice(usage.files_in(self._folders), None if exit_code else _FILES_AT_EXIT)
+        most = None if exit_code or self._count_is_owed else _FILES_AT_EXIT
+        files = itertools.islice(usage.files_in(self._folders), most)
         if exit_code == _FILE_TOO_LARGE or usage.written_over(self._settings.disk_mb * MB, files, self._since_ns):
             return self._disk()
         last_line = output.rstrip().rpartition("\n")[2] if exit_code else ""
         if _NO_MEMORY.search(last_line):
             return self._memory()
         return self._processes() if _NO_PROCESSES.search(last_line) else None
+
+    def _look_at_disk(self, now: float) -> str | None:
+        """A count looks at every file of the project, so it is put off while the free space stays much the same."""
+        limit, free = self._settings.disk_mb * MB, usage.free_bytes(self._folders)
+        self._moved, self._free = self._moved + abs(free - self._free), free
+        self._count_is_owed = self._moved < limit / 16 and now < self._counted_at + _MOST_UNCOUNTED_SECONDS
+        if self._count_is_owed:
+            return None
+        self._counted_at, self._moved = now, 0
+        files = itertools.chain(usage.deleted_files(self._pids), usage.files_in(self._folders))
+        return self._disk() if usage.written_over(limit, files, self._since_ns) else None
 
     def _look_at_processes(self, pid: int) -> str | None:
         most = self._settings.processes + 1  # the shell that starts the command is ours

@@ -45,12 +45,35 @@ def memory_share(pid: int) -> int:
 def files_in(folders: Iterable[Path]) -> Iterator[os.stat_result]:
     waiting = list(map(str, folders))
     while waiting:
-        with suppress(OSError), os.scandir(waiting.pop()) as entries:
+        with suppress(OSError):
+            for name, status in _entries(folder := waiting.pop()):
+                yield status
+                if stat.S_ISDIR(status.st_mode):
+                    waiting.append(f"{folder}/{name}")
+
+
+def _entries(folder: str) -> Iterator[tuple[str, os.stat_result]]:
+    # With a descriptor, the kernel does not look up the folder's path again for each file.
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with os.scandir(descriptor) as entries:
             for entry in entries:
-                with suppress(OSError):
-                    yield entry.stat(follow_symlinks=False)
-                    if entry.is_dir(follow_symlinks=False):
-                        waiting.append(entry.path)
+                try:
+                    yield entry.name, entry.stat(follow_symlinks=False)
+                except OSError:
+                    continue
+    finally:
+        os.close(descriptor)
+
+
+def free_bytes(folders: Iterable[Path]) -> int:
+    """Of the folders' disks together. A free inode counts for as much as an empty file does."""
+    disks = {}
+    for folder in folders:
+        with suppress(OSError):
+            disk = os.statvfs(folder)
+            disks[disk.f_fsid] = disk.f_bfree * disk.f_frsize + disk.f_ffree * _SMALLEST_FILE
+    return sum(disks.values())
 
 
 def deleted_files(pids: Iterable[int]) -> Iterator[os.stat_result]:
