@@ -92,6 +92,23 @@ def test_a_snapshot_starts_no_process_and_writes_only_what_changed(repo, make, t
         assert len(set(repo.path.glob("objects/*/*")) - before) == 4  # the blob, its folder, a root and a commit
 
 
+@pytest.mark.parametrize(
+    ("ours", "listed"),
+    [({"other": b"new"}, False), ({"f": b"one\n2\n3\n4\n5\n"}, True), ({"f": None, "moved": b"1\n2\n3\n4\n5\n"}, True)],
+    ids=["another file", "the same file", "a rename"],
+)
+def test_git_lists_a_merged_tree_only_if_both_sides_changed_one_file(repo, make, started, ours, listed):
+    base = make({"f": b"1\n2\n3\n4\n5\n", "old": b""})
+    ours, theirs = make(ours, base), make({"f": b"1\n2\n3\n4\nfive\n", "old": None, "a/new": b"x"}, base)
+    started.clear()
+
+    merged = repo.squash(base, ours, theirs, "Merge").commit
+    entries = repo.objects.entries(merged)
+
+    assert any("ls-tree" in words for words in started) == listed
+    assert [*entries.items()] == [*Repo.open(repo.path, FILE_CONVENTIONS).objects.entries(merged).items()]
+
+
 def test_a_work_tree_that_nobody_looks_into_is_never_written(repo, make, tmp_path):
     first, second = make({"a": b"1"}), make({"a": b"2"})
     with repo.work_tree(first, tmp_path / "w") as tree:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from makegood.git.layout import Layout
 from makegood.git.objects import FIXED_DATE
 from makegood.git.process import git
-from makegood.git.trees import FILE, SUBMODULE, TreeEntry
+from makegood.git.trees import FILE, SUBMODULE, TreeEntry, differences
 
 
 def merge_trees(layout: Layout, base: str, ours: str, theirs: str) -> tuple[str, tuple[str, ...]]:
@@ -27,6 +27,8 @@ def merge_trees(layout: Layout, base: str, ours: str, theirs: str) -> tuple[str,
             mode, objects.noted(blob) if mode != SUBMODULE else blob
         )
     if not stages:
+        # Unless both sides changed one file, this is the same tree, whose files then need not be listed by git.
+        objects.add_tree(ours, differences(objects.entries(base), objects.entries(theirs)))
         return tree.decode(), ()
     return _settled(layout, objects.add_commit(tree.decode(), [], "Conflicts", FIXED_DATE), stages)
 
