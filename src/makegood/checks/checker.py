@@ -18,6 +18,7 @@ from makegood.checks import apps, commands, pipeline
 from makegood.checks.inputs import watching
 from makegood.checks.lint import run_linter
 from makegood.checks.readme import run_readme
+from makegood.checks.turns import Turns
 from makegood.core.checks import Check, Contract, Record, Setup, in_folder
 from makegood.core.text import clip, one_line, printable
 from makegood.ecosystems import registry
@@ -58,6 +59,7 @@ class Checker:
     ) -> None:
         self._repo = repo
         self.dependencies = dependencies
+        self.turns = Turns(os.cpu_count() or 1)
         self._scratch = scratch
         self._keep = keep
         self._seconds = seconds

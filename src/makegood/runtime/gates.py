@@ -18,6 +18,11 @@ _CONFLICT = re.compile(r"^\+(<{7,} trunk|>{7,} yours)", re.MULTILINE)
 
 
 def gate(services: RunServices, state: State, job: Job) -> Checked:
+    with services.checker.turns.take():
+        return _gate(services, state, job)
+
+
+def _gate(services: RunServices, state: State, job: Job) -> Checked:
     assert job.base
     assert job.commit
     if refused := change_faults(services.repo, state.terms.settings, job.base, job.commit):
