@@ -7,7 +7,7 @@ from pydantic import Field
 
 from makegood.agents.role import Arguments
 from makegood.checks.scripts import tidy
-from makegood.core.checks import Check, Origin, is_under
+from makegood.core.checks import Check, Origin, all_under
 from makegood.ecosystems import registry
 
 DEFAULT_FROZEN = "acceptance/"
@@ -37,7 +37,7 @@ class CheckSpec(Arguments):
         elif self.kind != "operator":
             if not self.path:
                 yield f"A check of kind {self.kind} needs a `path`."
-            elif not any(is_under(file, (tidy(self.path),)) for file in files):
+            elif (path := tidy(self.path)) not in files and not all_under(files, (path,)):
                 yield f"There is no file {self.path}. Write it first, and see that git does not ignore it."
 
     def as_check(self, origin: Origin, criterion: str | None = None, frozen: tuple[str, ...] = ()) -> Check:

@@ -30,13 +30,15 @@ def refusals(state: State) -> list[Finding]:
 
 def touching(state: State, paths: Collection[str], project: Collection[str]) -> list[Finding]:
     """The remarks on these paths: by the files that a remark names, or else by those of the work that it is about."""
+    if not (known := remarks(state)):
+        return []
     names = set(map(posixpath.basename, project))
 
     def touches(finding: Finding) -> bool:
         named = names.intersection(word.rstrip(".") for word in re.findall(r"[\w.-]+", finding.text))
         return any(posixpath.basename(path) in named if named else path in finding.files for path in paths)
 
-    return list(filter(touches, remarks(state)))
+    return list(filter(touches, known))
 
 
 def _as_it_stands(state: State, finding: Finding) -> Finding:

@@ -30,7 +30,8 @@ def _needs_of(state: State, check: Check) -> set[str]:
 
 def lacking(state: State, check: Check) -> list[str]:
     """What this sandbox would need before the check could count."""
-    asked = (c.needs for c in state.criteria if c.id == check.criterion and check.kind != "operator")
+    criteria = state.criteria if check.criterion and check.kind != "operator" else ()
+    asked = [c.needs for c in criteria if c.id == check.criterion]
     return sorted(_needs_of(state, check).union(*asked) & state.equipment.lacks.keys())
 
 

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from makegood.core.text_file import readable_text
@@ -53,7 +53,8 @@ class Files:
             steps = Path(above).relative_to(root).parts
             wanted = (name for name in folders if name not in _INSTALLED and (name == ".yarn" or name[0] != "."))
             folders[:] = wanted if len(steps) < _DEEPEST_LISTED else ()
-            names += ["/".join((*steps, name)) for name in files]
+            prefix = "".join(f"{step}/" for step in steps)
+            names += [prefix + name for name in files]
         return cls(dict.fromkeys(sorted(names)), read)
 
     def within(self, folder: str) -> "Files":
@@ -72,8 +73,12 @@ class Files:
 
     def folders_with(self, *files: str) -> list[str]:
         """The folders that hold one of these files. The root, whose name is empty, comes first."""
-        parts = (name.rpartition("/") for name in self.names if name.endswith(files))
-        return sorted({folder for folder, _, file in parts if file in files})
+        found = (folder for folder in self._folders for file in files if f"{folder}/{file}".lstrip("/") in self.names)
+        return sorted(set(found))
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {name.rpartition("/")[0] for name in self.names}
 
     def packages_with(self, *files: str) -> list[str]:
         """Those of `folders_with` that could be a package of the project's own."""

@@ -4,23 +4,22 @@ import os
 import stat
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 
 from makegood.git import loose
 from makegood.git.disk import children, remove
 from makegood.git.layout import Layout
-from makegood.git.rules import ATTRIBUTES, is_named
+from makegood.git.rules import ATTRIBUTES, all_named
 from makegood.git.trees import LINK, Tree, differences, folders_of
 
 _SECOND = 10**9
 _FOLDER_MODE = 0o755
 
 Stamp = tuple[int, int, int, int, int]
-
-
-def stamp_of(status: os.stat_result) -> Stamp:
-    return status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+stamp_of: Callable[[os.stat_result], Stamp] = attrgetter("st_ino", "st_mode", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
 def unsettled(stamps: dict[str, Stamp], now: int) -> set[str]:
@@ -43,9 +42,12 @@ class Checkout:
         """Makes the folder hold exactly this commit's files. Ignored files are removed too."""
         self.path.mkdir(parents=True, exist_ok=True)
         files = self._layout.files(commit)
-        if any(is_named(path, ATTRIBUTES) for path in differences(self.files, files)):
-            self.stamps = {}  # changed attributes can change how any file is written
-        stamps = self._sweep(files)
+        changes = differences(self.files, files)
+        # Changed attributes can change how any file is written.
+        reusable = {} if all_named(changes, ATTRIBUTES) else self.stamps.copy()
+        for path in changes:
+            reusable.pop(path, None)
+        stamps = self._sweep(reusable, folders_of(files))
         self._layout.check_out(commit, self.path, present=stamps.keys())
         for path in files.keys() - stamps.keys():
             with suppress(FileNotFoundError):
@@ -55,20 +57,18 @@ class Checkout:
     def add_repository(self, head: str) -> None:
         self._index = self._layout.add_repository(self.path, head, self._index)
 
-    def _sweep(self, wanted: Tree) -> dict[str, Stamp]:
+    def _sweep(self, wanted: dict[str, Stamp], folders: set[str]) -> dict[str, Stamp]:
         """Removes all but the files that are wanted and that nothing has touched, and returns those."""
-        folders = folders_of(wanted)
         kept, pending = {}, [""]
         while pending:
             prefix = pending.pop()
             if stat.S_IMODE((self.path / prefix).stat().st_mode) != _FOLDER_MODE:
                 (self.path / prefix).chmod(_FOLDER_MODE)
             for path, status in children(self.path, prefix):
-                stamp = stamp_of(status)
-                same = self.stamps.get(path) == stamp and self.files[path] == wanted.get(path)
-                if same and (path not in self.unsettled or self._still_holds(path)):
+                stamp = wanted.get(path)
+                if stamp == stamp_of(status) and (path not in self.unsettled or self._still_holds(path)):
                     kept[path] = stamp
-                elif stat.S_ISDIR(stamp[1]) and path in folders:
+                elif stat.S_ISDIR(status.st_mode) and path in folders:
                     pending.append(f"{path}/")
                 else:
                     remove(self.path / path)

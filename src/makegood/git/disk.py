@@ -5,26 +5,30 @@ import stat
 import threading
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 # Threads that scan at once swap the GIL at every file, which triples the cost.
 _scanning = threading.Lock()
 
 
-def children(
-    root: Path, prefix: str, skip: Callable[[str], bool] = lambda path: False
-) -> list[tuple[str, os.stat_result]]:
-    with _scanning, os.scandir(root / prefix) as found:
-        listed = []
-        for child in found:
-            with suppress(FileNotFoundError):  # it has just been removed
-                if not skip(path := prefix + child.name):
-                    listed.append((path, child.stat(follow_symlinks=False)))
-        return listed
+def children(root: Path, prefix: str, skip: Callable[[str], bool] | None = None) -> list[tuple[str, os.stat_result]]:
+    # With a descriptor, the kernel does not look up the folder's path again for each file.
+    folder, listed = os.open(root / prefix, os.O_RDONLY | os.O_DIRECTORY), []
+    try:
+        with _scanning:
+            for name in os.listdir(folder):  # noqa: PTH208
+                path = prefix + name
+                try:
+                    if not (skip and skip(path)):
+                        listed.append((path, os.lstat(name, dir_fd=folder)))
+                except FileNotFoundError:  # it has just been removed
+                    continue
+    finally:
+        os.close(folder)
+    return listed
 
 
-def walk(root: Path, skip: Callable[[str], bool] = lambda path: False) -> Iterator[tuple[str, os.stat_result]]:
+def walk(root: Path, skip: Callable[[str], bool] | None = None) -> Iterator[tuple[str, os.stat_result]]:
     """Everything under root, parents first. It follows no link, and opens folders that were locked."""
     pending = [("", root.stat())]
     while pending:

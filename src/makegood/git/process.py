@@ -26,6 +26,7 @@ _ENVIRONMENT = {
 _INHERITED = ("PATH", "LD_LIBRARY_PATH", "DEVELOPER_DIR", "TZ")
 _OPTIONS = (
     *(f"core.hooksPath={os.devnull}", "core.fsmonitor=", "core.quotePath=false", "gc.auto=0"),
+    "core.preloadIndex=false",  # jobs already run side by side, so its threads would only add work
     "core.fsync=objects,derived-metadata",
     # A large file is streamed, and never held in memory whole.
     *("core.bigFileThreshold=8m", "core.packedGitWindowSize=16m", "core.packedGitLimit=64m", "pack.threads=1"),

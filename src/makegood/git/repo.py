@@ -17,7 +17,7 @@ from makegood.git.layout import Layout
 from makegood.git.merging import merge_trees
 from makegood.git.objects import FIXED_DATE, Objects
 from makegood.git.process import git
-from makegood.git.rules import IGNORES, is_named
+from makegood.git.rules import IGNORES, all_named
 from makegood.git.trees import FILE, PROGRAM, TreeEntry, differences
 from makegood.git.worktree import WorkTree
 
@@ -86,7 +86,7 @@ class Repo:
         """Those of the paths that git would ignore in a checkout of the commit."""
         if not (wanted := set(paths)):
             return set()
-        rules = {path: self.read(commit, path) or b"" for path in self.files(commit) if is_named(path, IGNORES)}
+        rules = {path: self.read(commit, path) or b"" for path in all_named(self.files(commit), IGNORES)}
         return self.layout.rules.ignored(rules, wanted)
 
     def diff(self, old: str, new: str, paths: Iterable[str] = ()) -> str:

@@ -25,8 +25,8 @@ class RunGit(Protocol):
     def __call__(self, *arguments: str, stdin: bytes = b"", ok: Container[int] = (0,)) -> bytes: ...
 
 
-def is_named(path: str, name: str) -> bool:
-    return path.endswith(name) and f"/{path}".endswith(f"/{name}")
+def all_named(paths: Iterable[str], name: str) -> list[str]:
+    return [path for path in paths if name in path and f"/{path}".endswith(f"/{name}")]
 
 
 def lay_out_git(folder: Path, objects: Objects, rules: GitRules, branch: str = "main") -> None:
@@ -70,8 +70,9 @@ class Rules:
             yield scratch, run
 
     def attribute_files(self, commit: str) -> dict[str, bytes]:
-        entries = self._objects.entries(commit).items()
-        return {p: self._objects.read(e.blob) for p, e in entries if is_named(p, ATTRIBUTES) and e.mode != LINK}
+        entries = self._objects.entries(commit)
+        found = (path for path in all_named(entries, ATTRIBUTES) if entries[path].mode != LINK)
+        return {path: self._objects.read(entries[path].blob) for path in found}
 
     def ignored(self, ignore_files: Mapping[str, bytes], paths: Collection[str]) -> set[str]:
         if not (paths and (ignore_files or self.stored.exclude)):

@@ -12,7 +12,7 @@ from makegood.core.checks import all_under, is_under
 from makegood.git.checkouts import Checkout, Stamp, stamp_of, unsettled
 from makegood.git.disk import walk
 from makegood.git.layout import Layout
-from makegood.git.rules import ATTRIBUTES, IGNORES, is_named
+from makegood.git.rules import ATTRIBUTES, IGNORES, all_named
 from makegood.git.trees import FILE, LINK, PROGRAM, TreeEntry, differences
 
 # An agent that could deliver makegood.toml could turn off the sandbox of the next run, or redirect its keys.
@@ -61,9 +61,11 @@ class WorkTree:
         if self._head:
             checkout.add_repository(self._head)
         # Snapshots skip these paths, so what the commit already had there stays as it was.
-        self._carried = {path: entry for path, entry in checkout.files.items() if self._left_out(path)}
+        self._carried = {path: checkout.files[path] for path in filter(self._left_out, checkout.files)}
         self._entries = checkout.files
-        self._stamps = {path: stamp for path, stamp in checkout.stamps.items() if path not in self._carried}
+        self._stamps = checkout.stamps.copy()
+        for path in self._carried:
+            self._stamps.pop(path, None)
         self._unsettled = checkout.unsettled
 
     def snapshot(self) -> str:
@@ -118,7 +120,7 @@ class WorkTree:
         return self._asked[1]
 
     def _files_named(self, name: str, stamps: Mapping[str, Stamp]) -> dict[str, bytes]:
-        found = ((path, stamp[1]) for path, stamp in stamps.items() if is_named(path, name))
+        found = ((path, stamps[path][1]) for path in all_named(stamps, name))
         return {path: self._readable(path, mode).read_bytes() for path, mode in found if stat.S_ISREG(mode)}
 
     def _readable(self, path: str, mode: int) -> Path:

@@ -21,7 +21,9 @@ class _Guard:
 
     def __init__(self, test: Path, folder: Path) -> None:
         self._trusted = list(sys.path)
-        self._helpers = {path.stem for path in folder.glob("*.py") if path != test}
+        # Plain names, since a Path for each file is slow in a folder of many tests.
+        names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
+        self._helpers = {name.removesuffix(".py") for name in names if name.endswith(".py") and name != test.name}
         self._folder = folder
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
