@@ -24,6 +24,7 @@ from makegood.core.jobs import (
     Prepared,
     Reviewed,
     Seeded,
+    Shipped,
     Stacked,
     Surveyed,
     Tested,
@@ -36,7 +37,7 @@ from makegood.core.plan import CONTRACT, ROOT
 BASE = "base"
 _CAUSES = ("gave_up", "turns", "seconds", "repeats", "context")
 _SUITE = Check(kind="suite", origin="project", runner="pytest", command="pytest")
-_SYSTEM = ("survey", "prepare", "gate", "merge", "prove", "verify", "trial", "freeze", "deliver")
+_SYSTEM = ("survey", "prepare", "gate", "merge", "prove", "verify", "trial", "freeze", "ship", "deliver")
 
 
 class World:
@@ -255,6 +256,12 @@ class World:
     def _trial(self, state, job):
         assert all(state.final[check.id].passed for check in job.checks), "a bug was tried on a check that fails anyway"
         return Tried(result=self.rng.choice(["caught", "caught", "survived", "breaks_build"]))
+
+    def _ship(self, state, job):
+        if self.rng.random() < 0.8:
+            return Shipped(commit=job.base)
+        self.parents[commit := self._commit(self.commits[job.base])] = job.base
+        return Shipped(commit=commit)
 
     def _freeze(self, state, job):
         commit = self._commit(self.commits[job.base] | self.commits[job.commit or job.base])

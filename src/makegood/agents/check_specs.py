@@ -15,8 +15,10 @@ _BY_PATH = [name for name, runner in registry.CHECK_KINDS.items() if runner.give
 BY_COMMAND = [name for name in registry.CHECK_KINDS if name not in _BY_PATH]
 if TYPE_CHECKING:
     _Kind = str
+    ArchitectsKind = str
 else:
     _Kind = Literal[(*registry.CHECK_KINDS, "example", "operator")]
+    ArchitectsKind = Literal[(*registry.CHECK_KINDS, "example", "data", "operator")]
 
 
 class CheckSpec(Arguments):
@@ -29,7 +31,7 @@ class CheckSpec(Arguments):
     exit_code: int = 0
 
     def faults(self, files: Mapping[str, int]) -> Iterator[str]:
-        if self.kind in ("example", *BY_COMMAND):
+        if self.kind in ("example", "data", *BY_COMMAND):
             if not (self.command or "").strip() or "\0" in (self.command or ""):
                 yield f"A check of kind {self.kind} needs a `command`."
             if self.kind == "example" and self.stdout is None:
@@ -42,7 +44,7 @@ class CheckSpec(Arguments):
 
     def as_check(self, origin: Origin, criterion: str | None = None, frozen: tuple[str, ...] = ()) -> Check:
         fields = {"example": {"command", "stdout", "stdin", "stderr", "exit_code"}} | {
-            name: {"command"} for name in BY_COMMAND
+            name: {"command"} for name in (*BY_COMMAND, "data")
         }
         given = self.model_dump(include=fields.get(self.kind, set()))
         path = tidy(self.path) if self.path and self.kind not in (*fields, "operator") else None

@@ -31,8 +31,10 @@ def run_start(workspace: CheckWorkspace, check_run: CheckRun) -> CheckResult:
     return blame_command(watch_start(workspace, check_run.check.command or "", web=check_run.check.web), check_run)
 
 
-def watch_start(workspace: CheckWorkspace, start: str, *, web: bool, ports: Sequence[int] = ()) -> CheckResult:
-    return _run(workspace, "run_start", start, 8_000, web=web, ports=list(ports))
+def watch_start(
+    workspace: CheckWorkspace, start: str, *, web: bool, ports: Sequence[int] = (), first_address: str = ""
+) -> CheckResult:
+    return _run(workspace, "run_start", start, 8_000, web=web, ports=list(ports), first_address=first_address)
 
 
 def look(workspace: CheckWorkspace, tree: Path, start: str, path: str, steps: Sequence[str]) -> Look:

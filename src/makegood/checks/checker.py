@@ -14,10 +14,11 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from makegood.checks import apps, commands, pipeline
+from makegood.checks import apps, commands, pipeline, stored_data
 from makegood.checks.inputs import watching
 from makegood.checks.lint import run_linter
 from makegood.checks.readme import run_readme
+from makegood.checks.shipping.container import run_container
 from makegood.checks.turns import Turns
 from makegood.core.checks import Check, Contract, Record, Setup, in_folder
 from makegood.core.text import clip, one_line, printable
@@ -39,6 +40,7 @@ _MOST_LEFTOVERS = 100
 _OWN_KINDS: dict[str, Callable[[CheckWorkspace, CheckRun], CheckResult]] = {
     "example": commands.run_example,
     "command": commands.run_command,
+    "container": run_container,
     "lint": run_linter,
     "readme": run_readme,
     "start": apps.run_start,
@@ -87,8 +89,9 @@ class Checker:
         setup = before.setup if before else Setup()
         # Criteria that share a test share its run.
         bare = Check.model_validate(check.model_dump(exclude={"criterion"}))
+        earlier = stored_data.earlier_version(self._repo, contract) if check.kind == "data" else None
         check_run = CheckRun(
-            bare, contract.frozen, contract.start, frozenset(expected), proven, retry, failing, left_out, setup
+            bare, contract.frozen, contract.start, frozenset(expected), proven, retry, failing, left_out, setup, earlier
         )
         key = (check_run, self._repo.tree_of(checkout))
         if not fresh and (known := self._records.get(key)):
@@ -128,6 +131,10 @@ class Checker:
     def _try(
         self, check_run: CheckRun, checkout: str, commit: str, seconds: float, *, on_skeleton: bool = False
     ) -> CheckResult:
+        if check_run.check.kind == "data":
+            self._scratch.mkdir(parents=True, exist_ok=True)
+            check_out = partial(self._checked_out, check_run, seconds)
+            return stored_data.run_data(check_out, check_run, checkout, self._repo, self._scratch)
         # To a test that asks git, the checkout is all committed, and holds nothing of makegood's.
         ours = [path for path in self._repo.files(checkout) if "/.makegood-" in f"/{path}"]
         head = self._repo.with_files(checkout, dict.fromkeys(ours))
@@ -147,6 +154,18 @@ class Checker:
             if check_run.check.origin == "project" and on_skeleton:
                 result = replace(result, leftovers=_new_paths(self._repo, checkout, tree.new_files()))
             return result
+
+    @contextmanager
+    def _checked_out(self, check_run: CheckRun, seconds: float, commit: str) -> Iterator[CheckWorkspace]:
+        with (
+            self._workspace(seconds, check_run.setup, check_run.frozen, check_run.check.folder) as workspace,
+            self._repo.work_tree(commit, workspace.root, commit) as tree,
+        ):
+            tree.open()
+            try:
+                yield workspace
+            finally:
+                self.dependencies.release(workspace.root)
 
     @contextmanager
     def _workspace(

@@ -1,5 +1,8 @@
-"""Adds to a contract's files what its checks need to run without makegood, and the list of those checks."""
+"""Adds to a contract's files what its checks need to run without makegood, their list, and what ships the project."""
 
+from collections.abc import Mapping
+
+from makegood.checks.shipping import Shipping, shipping_of
 from makegood.core import oracle
 from makegood.core.check_list import CheckList
 from makegood.core.checks import CHECK_LIST, Check, Contract
@@ -31,8 +34,19 @@ def with_support(repo: Repo, state: State, draft: Contract) -> Contract:
         criteria |= {criterion.id: criterion.text for criterion in (state.charter or state.memory).criteria}
         named = {id: criteria.get(id, "") for id in (check.criterion or "" for check in listed)}
         texts[CHECK_LIST] = CheckList(format=1, criteria=named, checks=listed, start=draft.start, web=draft.web).text()
-    commit = repo.with_files(draft.commit, {path: text.encode() for path, text in texts.items()})
+    commit = _with_texts(repo, draft.commit, texts)
+    if state.policy.ships:
+        commit = _with_texts(repo, commit, shipping(repo, state, draft, commit).files)
     return draft.but(commit=commit, listed=[check.id for check in listed or ()])
+
+
+def shipping(repo: Repo, state: State, contract: Contract, commit: str) -> Shipping:
+    checks, is_new = oracle.to_list(state, contract.checks) or (), state.policy.base == "nothing"
+    return shipping_of(Files.at(repo, commit), checks, contract.start, web=contract.web, is_new=is_new)
+
+
+def _with_texts(repo: Repo, commit: str, texts: Mapping[str, str]) -> str:
+    return repo.with_files(commit, {path: text.encode(errors="replace") for path, text in texts.items()})
 
 
 def committed(repo: Repo, state: State, draft: Contract, parent: str, message: str) -> Contract:

@@ -17,8 +17,8 @@ FailedAt = Literal["test", "setup", "load"]
 
 
 class Check(Value):
-    # The name of a test runner; or `example`, `operator`, the operator's own `command`, the system's `start` or
-    # `readme`; or `suite` or `lint`, for an existing project's own tests and linters.
+    # The name of a test runner; or `example`, `data`, `operator`, the operator's own `command`, the system's `start`,
+    # `readme` or `container`; or `suite` or `lint`, for an existing project's own tests and linters.
     kind: str
     origin: Origin
     criterion: str | None = None
@@ -34,7 +34,9 @@ class Check(Value):
     native: bool = False  # it runs with the project's own test settings and plugins
     runner: str | None = None  # a suite's test runner; or the project's runner, used in place of this kind's
     runs: bool = False  # for `readme`: its commands are run
-    only: tuple[str, ...] = ()  # for a suite: run just these files. For `readme`: what its test command must run
+    # For a suite: run just these files. For `readme`: what its test command must run. For `container`: the
+    # variables that the app must obey.
+    only: tuple[str, ...] = ()
     # For `lint`: the files that it found fault with before the run. For `readme`: the files of waived checks.
     excused: tuple[str, ...] = ()
     folder: str = ""  # where it runs, if it belongs to a package in a subfolder. Paths still start at the root
@@ -139,6 +141,7 @@ class Contract(Value):
     choices: tuple[str, ...] = ()  # what the architect decided where the charter was silent
     one_unit: bool = False  # the architect judged that one builder can do it all, so no planner is needed
     listed: tuple[str, ...] = ()  # ids of the checks that CHECK_LIST holds
+    stores_data: bool = False  # the project's files suggest that it does
 
     @cached_property
     def frozen(self) -> tuple[str, ...]:

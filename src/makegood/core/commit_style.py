@@ -16,7 +16,7 @@ def style_of(subjects: Sequence[str]) -> CommitStyle:
     return "lower" if len(own) > 2 and 3 * sum(subject[:1].islower() for subject in own) > 2 * len(own) else "sentence"
 
 
-def in_style(style: CommitStyle, kind: Literal["feat", "fix", "test"], message: str) -> str:
+def in_style(style: CommitStyle, kind: Literal["feat", "fix", "test", "build"], message: str) -> str:
     if style == "sentence" or _CONVENTIONAL.match(message):
         return message
     lowered = message[:1].lower() + message[1:] if re.match(r"[A-Z][a-z]*\b", message) else message

@@ -139,6 +139,10 @@ _TABLE = (
         phase="attack", needs="final",
     ),
     JobKind(
+        name="ship", doing="bringing the workflow and any Dockerfile up to date", done_by="runtime.shipping:ship",
+        outcomes=("shipped",), ends="core.fold.outcomes:shipped", driver_only=True,
+    ),
+    JobKind(
         name="evaluator", doing="judging each criterion", done_by="agents.roles.evaluator:EVALUATOR",
         inputs=("records",), outcomes=("evaluated",), ends="core.fold.outcomes:evaluated",
         stage="evaluating", due="core.decide.finishing:judging_due", activity="reviewing", phase="judging",

@@ -158,6 +158,13 @@ class Frozen(Value):
     records: tuple[Record, ...] = ()  # of the new checks
 
 
+class Shipped(Value):
+    kind: Literal["shipped"] = "shipped"
+    commit: str  # trunk, with its workflow and Dockerfile up to date
+    container: Check | None = None  # runs the Dockerfile's commands
+    not_verified: tuple[str, ...] = ()
+
+
 class Evaluated(Value):
     kind: Literal["evaluated"] = "evaluated"
     verdicts: tuple[Verdict, ...]
@@ -222,6 +229,7 @@ Outcome = Annotated[
     | Seeded
     | Tried
     | Frozen
+    | Shipped
     | Evaluated
     | Unfinished
     | Checked

@@ -138,7 +138,8 @@ def catching(state: State, criterion: str) -> list[Check]:
 
 def final_checks(state: State) -> list[Check]:
     """All that must pass on a clean checkout of the delivered commit."""
-    system = [check for check in (start_check(state), readme_check(state)) if check]
+    container = state.shipped.container if state.shipped else None
+    system = [check for check in (start_check(state), readme_check(state), container) if check]
     theirs = [*suites(state), *linters(state)]
     return _unique([*usable(state, all_checks(state)), *stay_green(state), *theirs, *usable(state, system)])
 

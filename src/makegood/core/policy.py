@@ -24,6 +24,7 @@ class Policy(Value):
     saves_turns: bool = False
     # A unit's gate runs only the checks that its change can affect, and those that it shares. Repairs come last.
     selects_checks: bool = False
+    ships: bool = False  # the project has a CI workflow, and a server a Dockerfile, which makegood writes
 
     # The rest are set by the mode.
     mode: Mode = "standard"
@@ -70,5 +71,12 @@ def policy_of_first_release(base_project: BaseProject | None) -> Policy:
 def policy_for(base_project: BaseProject | None, earlier: Policy | None = None, mode: Mode = "standard") -> Policy:
     """For a new run. A README is run only if makegood wrote it to be, so `earlier` is the last delivered run's."""
     runs_readme = not base_project or bool(base_project.ours and earlier and earlier.runs_readme)
-    changes = {"standalone": True, "runs_readme": runs_readme, "saves_turns": True, "selects_checks": True}
+    ships = not base_project or bool(base_project.ours and earlier and earlier.ships)
+    changes = {
+        "standalone": True,
+        "runs_readme": runs_readme,
+        "ships": ships,
+        "saves_turns": True,
+        "selects_checks": True,
+    }
     return policy_of_first_release(base_project).model_copy(update=changes).in_mode(mode)

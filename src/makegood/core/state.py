@@ -14,7 +14,7 @@ from makegood.core.commit_style import CommitStyle
 from makegood.core.events import Equipped, Terms
 from makegood.core.existing import BaseProject, Memory, Survey
 from makegood.core.findings import BugState, Finding, SeededBug
-from makegood.core.jobs import LENSES, Checked, Delivered, Job, Reviewed, Tested, Unfinished
+from makegood.core.jobs import LENSES, Checked, Delivered, Job, Reviewed, Shipped, Tested, Unfinished
 from makegood.core.messages import Spend
 from makegood.core.plan import ROOT, Plan
 from makegood.core.policy import NEW_PROJECT, Policy
@@ -246,6 +246,7 @@ class State:
     tests: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by check id: the tests that it must show
     final: dict[str, Record] = field(default_factory=dict)  # by check id: from a clean checkout of trunk
     flaky: dict[str, Record] = field(default_factory=dict)  # by check id: ever passed only at a second try
+    shipped: Shipped | None = None
     report: Report | None = None
     test_edits: list[Record] = field(default_factory=list)  # changes to existing tests that a reviewer approved
     remarks: list[tuple[str, str]] = field(default_factory=list)  # by reviewers of merged work: (subject, text)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from makegood.ecosystems.deployment import Deployment
 from makegood.ecosystems.files import Files
 from makegood.ecosystems.linter import Linter
 from makegood.ecosystems.readme_commands import ReadmeCommands
@@ -40,6 +41,8 @@ class Ecosystem:
     test_command: Callable[[Files], str | None] = lambda project: None
     # Returns the linters, formatter checks and type checkers that the project uses.
     linters: Callable[[Files], Iterable[Linter]] = lambda project: ()
+    # Returns how a project that makegood started is deployed, if it has code in this language.
+    deployment: Callable[[Files], Deployment | None] = lambda project: None
     # Returns environment variables for commands on a checkout that follows the project's conventions.
     variables: Callable[[Path], Mapping[str, str]] = lambda tree: {}
     # Returns what this ecosystem adds to the environment of every command on a checkout.

@@ -37,6 +37,7 @@ class CheckRun:
     failing: frozenset[str] = frozenset()  # for a suite, the tests that failed at the baseline
     left_out: frozenset[str] = frozenset()  # for a suite, test files in the checkout that are no part of it
     setup: Setup = field(default_factory=Setup)
+    earlier: str | None = None  # for a check of stored data: the commit from before the change
 
 
 @dataclass(frozen=True)

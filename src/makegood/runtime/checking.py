@@ -106,7 +106,7 @@ def _listed(files: Files) -> CheckList | None:
         fault = error.errors()[0]
         where = ".".join(map(str, fault["loc"]))
         raise UsageError(f"{CHECK_LIST} cannot be used. {where and f'{where}: '}{one_line(fault['msg'])}.") from None
-    kinds, runners = {*registry.CHECK_KINDS, "example", "command"}, {None, *registry.TEST_RUNNERS}
+    kinds, runners = {*registry.CHECK_KINDS, "example", "data", "command"}, {None, *registry.TEST_RUNNERS}
     if unknown := next((c for c in listed.checks if c.kind not in kinds or c.runner not in runners), None):
         raise UsageError(f"{CHECK_LIST} names a runner that this makegood lacks: {unknown.runner or unknown.kind}.")
     return listed
@@ -118,7 +118,7 @@ def _contract(state: State | None, listed: CheckList | None, commit: str, empty:
     source, checks = listed or stored, [*listed.checks] if listed else []
     if state:
         known = (*oracle.all_checks(state), *oracle.final_checks(state))
-        checks += [each for each in known if each.kind not in ("operator", "readme", "start")]
+        checks += [each for each in known if each.kind not in ("operator", "readme", "start", "container")]
     start, web = (source.start, source.web) if source else (None, False)
     checks[:0] = [Check(kind="start", origin="system", command=start, web=web)] * bool(start)
     baseline = stored.baseline.model_copy(update={"commit": commit}) if stored and stored.baseline else None

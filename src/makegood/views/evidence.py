@@ -158,7 +158,11 @@ def not_verified(state: State) -> tuple[str, ...]:
         oracle.README
     }:
         items.append("That the README's commands work: this sandbox cannot run every check.")
-    items += (note for record in state.final.values() if record.check.runs for note in record.notes)
+    items += (note for record in state.final.values() if record.check.origin == "system" for note in record.notes)
+    items += state.shipped.not_verified if state.shipped else ()
+    keeps_data = any(check.kind == "data" for check in oracle.all_checks(state))
+    if state.policy.scope == "change" and state.contract and state.contract.stores_data and not keeps_data:
+        items.append("That data which the earlier version stored survives this change: no check tries that.")
     return tuple(dict.fromkeys((*items, *attack.not_shown(state))))
 
 

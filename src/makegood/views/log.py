@@ -217,6 +217,8 @@ def _outcome(outcome: jobs.Outcome) -> _Told:
             return _Told(f"{result}. {one_line(outcome.reason)}".strip(), "step")
         case jobs.Frozen():
             return _Told(f"froze {count(len(outcome.records), 'more check')}", "step")
+        case jobs.Shipped():
+            return _Told("done")
         case jobs.Evaluated():
             refused = [f"{v.criterion}: {v.reason}" for v in outcome.verdicts if not v.met]
             refused += [f"{each.id}: {each.reason}" for each in outcome.rulings if each.blocking]

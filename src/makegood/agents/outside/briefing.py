@@ -11,7 +11,12 @@ from makegood.core.messages import Reply, Result
 from makegood.core.text import clip, one_line
 
 _DIGEST_CHARACTERS = 8000
-_OURS = ("run_checks", "add_packages")  # offered in addition to the tools that end the job
+_OURS = (
+    "run_checks",
+    "add_packages",
+    "read_attachment",
+    "copy_attachment",
+)  # offered in addition to the tools that end the job
 
 
 def tools_of(role: Role, context: JobContext) -> dict[str, Tool[Any]]:

@@ -8,7 +8,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from makegood.agents import attachments, excerpts
-from makegood.agents.check_specs import BY_COMMAND, DEFAULT_FROZEN, CheckSpec
+from makegood.agents.check_specs import BY_COMMAND, DEFAULT_FROZEN, ArchitectsKind, CheckSpec
 from makegood.agents.choices import CHOICES, choices_in
 from makegood.agents.context import JobContext
 from makegood.agents.role import Arguments, Refusal, Role, Tool, earlier_calls
@@ -22,6 +22,7 @@ from makegood.checks import is_web
 from makegood.checks.change import change_faults
 from makegood.checks.scripts import scripts_behind, tidy
 from makegood.checks.standalone import committed, with_support_frozen
+from makegood.checks.stored_data import stores_data
 from makegood.core import oracle
 from makegood.core.checks import Check, Contract, is_under, paths_of
 from makegood.core.commit_style import in_style
@@ -31,6 +32,7 @@ from makegood.ecosystems.files import Files
 
 
 class _Check(CheckSpec):
+    kind: ArchitectsKind
     criterion: str
     frozen: list[str] = Field(
         default=[DEFAULT_FROZEN], description=f"What builders may not touch. Default: {DEFAULT_FROZEN}"
@@ -115,7 +117,7 @@ def _submit(context: JobContext, arguments: _Contract) -> Contracted:
 def _as_check(context: JobContext, spec: _Check, snapshot: str) -> Check:
     frozen = [tidy(path) for path in spec.frozen if path.strip()]
     own = [tidy(spec.path)] if spec.path else []
-    if spec.kind in BY_COMMAND and spec.command:
+    if spec.kind in (*BY_COMMAND, "data") and spec.command:
         own += scripts_behind(spec.command, lambda path: context.services.repo.read(snapshot, path))
     frozen += [path for path in own if not is_under(path, tuple(frozen))]
     if context.state.policy.project_conventions:
@@ -141,7 +143,10 @@ def _first(context: JobContext, snapshot: str, checks: tuple[Check, ...], argume
         draft = additions.contract(context, snapshot, checks, start, arguments.notes)
         message = in_style(state.commit_style, "test", f"Add checks: {charter.title}\n\n{charter.summary}")
     web = draft.web or bool(draft.start and (is_web(draft.start) or any(map(_in_a_browser, checks))))
-    draft = committed(repo, state, draft.but(web=web), state.base, message)
+    # A library that merely works with databases has no users' data of its own.
+    is_an_app = bool(draft.start) or not state.policy.project_conventions
+    draft = draft.but(web=web, stores_data=is_an_app and stores_data(Files.at(repo, draft.commit)))
+    draft = committed(repo, state, draft, state.base, message)
     return draft.but(skeleton=draft.commit)
 
 
@@ -176,6 +181,14 @@ def _faults(context: JobContext, draft: Contract, named: set[str], amending: str
             yield f"{id} has no check."
         elif "browser" in criteria[id].needs and not in_a_browser and id not in context.state.amended:
             yield f"{id} needs a browser, so it needs a check of kind `browser`, whether or not one can run here."
+    wants_data_check = draft.stores_data and (context.state.policy.ships or context.state.policy.scope == "change")
+    # Its files only suggest that it stores data, so an architect that insists is believed.
+    if (
+        wants_data_check
+        and not (amending or context.refusals("submit_contract") or context.job.commit)
+        and all(check.kind != "data" for check in draft.checks)
+    ):
+        yield "It seems to store data, so it needs a check of kind `data`. If it stores none, submit again as it is."
     if not draft.start and any(map(_in_a_browser, draft.checks)):
         yield "A browser check needs `start`: the command that serves the app on $PORT."
     for path in _bad_frozen(draft):

@@ -17,7 +17,7 @@ from makegood.core.state import State
 
 def integrating(state: State) -> Iterator[Action]:
     work = state.works[ROOT]
-    if is_open(state, "prove", CONTRACT) or is_open(state, "verify", ROOT):
+    if is_open(state, "prove", CONTRACT) or is_open(state, "verify", ROOT) or is_open(state, "ship", ROOT):
         return  # an amendment waits, or these jobs' records would be mistaken for those of its new checks
     if attacking.is_under_way(state):
         yield from attacking.go_on(state)
@@ -37,6 +37,8 @@ def integrating(state: State) -> Iterator[Action]:
         yield job(state, "prove", CONTRACT, checks=unproven)
     elif oracle.list_is_stale(state):
         yield job(state, "freeze", ROOT)
+    elif not repairing and state.policy.ships and not (state.shipped and state.shipped.commit == state.trunk):
+        yield job(state, "ship", ROOT)
     elif not repairing and (unseen := [check for check in due if check.id not in state.final]):
         yield job(state, "verify", ROOT, checks=unseen)
     elif red:

@@ -13,6 +13,7 @@ from makegood.core.jobs import (
     Outcome,
     Prepared,
     Proposed,
+    Shipped,
     Surveyed,
     Unfinished,
 )
@@ -98,6 +99,12 @@ def verified(state: State, job: Job, outcome: Checked) -> None:
     if outcome.commit == state.trunk:
         state.final |= {record.check.id: record for record in outcome.records}
         building.take_records(state, outcome.records)
+
+
+def shipped(state: State, job: Job, outcome: Shipped) -> None:
+    if job.base == state.trunk:
+        building.move_trunk(state, outcome.commit)
+        state.shipped = outcome
 
 
 def evaluated(state: State, job: Job, outcome: Evaluated | Unfinished) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from makegood.ecosystems.deployment import Deployment
 from makegood.ecosystems.ecosystem import Ecosystem
 from makegood.ecosystems.files import Files
 from makegood.ecosystems.go.build_cache import with_build_cache
@@ -29,6 +30,15 @@ def _merge(path: str, sides: Sequence[bytes], merge_lines: MergeLines) -> bytes 
     return both_additions(merge_lines(sides), required) if path.rpartition("/")[2] == "go.mod" else None
 
 
+_DEPLOYMENT = Deployment(
+    image="golang:1",
+    starts=r"\bgo (run|build)\b",
+    variable=r'(?:Getenv|LookupEnv)\("(?P<name>\w+)"',
+    action="actions/setup-go@v6",
+    action_inputs={"go-version": "stable"},
+    install=("go build ./...",),
+)
+
 ECOSYSTEM = Ecosystem(
     language=Language(
         "go",
@@ -49,5 +59,6 @@ ECOSYSTEM = Ecosystem(
     test_folders=modules_of,
     described_by=r"go\.mod",
     linters=_linters,
+    deployment=lambda project: _DEPLOYMENT if "go.mod" in project.names else None,
     additions=with_build_cache,
 )

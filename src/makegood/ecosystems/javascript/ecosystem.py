@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from makegood.core.checks import in_folder
 from makegood.ecosystems.ecosystem import Ecosystem
 from makegood.ecosystems.files import Files
+from makegood.ecosystems.javascript.deployment import deployment
 from makegood.ecosystems.javascript.linters import javascript_linters
 from makegood.ecosystems.javascript.manifests import install_folders, members_of
 from makegood.ecosystems.javascript.merging import merge_json
@@ -75,4 +76,5 @@ ECOSYSTEM = Ecosystem(
     test_command=_test_command,
     preparations=_preparations,
     linters=javascript_linters,
+    deployment=deployment,
 )

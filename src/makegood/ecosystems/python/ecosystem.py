@@ -8,6 +8,7 @@ from makegood.core.checks import in_folder, is_under
 from makegood.ecosystems.ecosystem import Ecosystem
 from makegood.ecosystems.files import Files
 from makegood.ecosystems.python.app_fixtures import with_plugin
+from makegood.ecosystems.python.deployment import deployment
 from makegood.ecosystems.python.libraries import for_the_sandbox
 from makegood.ecosystems.python.linters import python_linters
 from makegood.ecosystems.python.manifests import install_folders, members_of
@@ -65,6 +66,7 @@ ECOSYSTEM = Ecosystem(
     test_folders=_test_folders,
     preparations=_preparations,
     linters=python_linters,
+    deployment=deployment,
     variables=_import_path,
     additions=with_plugin,
 )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from makegood.ecosystems.deployment import Deployment
 from makegood.ecosystems.ecosystem import Ecosystem
 from makegood.ecosystems.files import Files
 from makegood.ecosystems.linter import Linter, automation_of, has_file
@@ -28,6 +29,11 @@ def _merge(path: str, sides: Sequence[bytes], merge_lines: MergeLines) -> bytes 
     return both_additions(merge_lines(sides), crate) if path.rpartition("/")[2] == "Cargo.toml" else None
 
 
+# GitHub's runners come with Rust.
+_DEPLOYMENT = Deployment(
+    image="rust:1", starts=r"\bcargo\b", variable=r'env::var\("(?P<name>\w+)"', install=("cargo build",)
+)
+
 ECOSYSTEM = Ecosystem(
     language=Language(
         "cargo",
@@ -48,4 +54,5 @@ ECOSYSTEM = Ecosystem(
     described_by=r"Cargo\.toml",
     formatted_by=r"\.?rustfmt\.toml",
     linters=_linters,
+    deployment=lambda project: _DEPLOYMENT if "Cargo.toml" in project.names else None,
 )

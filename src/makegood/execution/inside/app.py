@@ -34,13 +34,19 @@ class App:
     def listens_within(self, seconds: float) -> bool:
         deadline = time.monotonic() + seconds
         while True:
-            for host, port in itertools.product(("127.0.0.1", "::1"), self._ports):
-                with contextlib.suppress(OSError), socket.create_connection((host, port), timeout=1):
-                    self.url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-                    return True
+            # It may have begun to listen between two tries, so the first address gets one more.
+            if address := self._address():
+                self.url = f"http://{(self._task.first_address and self._address()) or address}"
+                return True
             if not self._alive() or time.monotonic() > deadline:
                 return False
             time.sleep(_POLL_SECONDS)
+
+    def _address(self) -> str | None:
+        for host, port in itertools.product(filter(None, (self._task.first_address, "127.0.0.1", "::1")), self._ports):
+            with contextlib.suppress(OSError), socket.create_connection((host, port), timeout=1):
+                return f"{f'[{host}]' if ':' in host else host}:{port}"
+        return None
 
     def wait_until_up(self) -> None:
         if self.listens_within(self._task.wait_seconds):

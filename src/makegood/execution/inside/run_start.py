@@ -27,6 +27,9 @@ def _check(task: Task, app: App) -> None:
             raise AppFailure(f"The start command, given no input, exited with {app.exit_code}.")
         task.report("seen", detail="It exited with 0." if app.exit_code == 0 else "It stayed up.")
         return
+    if task.first_address:
+        task.report("seen", detail=f"It listens on {app.url.removeprefix('http://').rpartition(':')[0]}.")
+        return
     is_page = check_site(app.url)
     task.report("seen", detail="/ answered 200" + (", and its scripts and styles loaded." if is_page else "."))
     if is_page and task.browser:

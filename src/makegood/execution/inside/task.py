@@ -28,6 +28,7 @@ class Task:
     browser: str = ""  # Chromium's path
     wait_seconds: float = 0  # for the app to listen
     ports: list[int] = field(default_factory=list)  # if given, the app gets no $PORT, and must listen on one of these
+    first_address: str = ""  # if given, the app is looked for there first, and only where it listens is reported
     steps: list[str] = field(default_factory=list)
     native: bool = False  # with the project's own settings and plugins
     suite: bool = False  # the project's own tests, rather than a criterion's check
