@@ -5,9 +5,8 @@ import time
 import uuid
 from collections.abc import Iterator
 
-from makegood.core.messages import Call, Message, Prompt, Reply, Result, ToolSpec, Usage
-from makegood.models.arguments import read_arguments
-from makegood.models.proxy.protocol import NO_PARAMETERS, Asked, Json, event, text_of
+from makegood.core.messages import Message, Prompt, Reply, Result, ToolSpec, Usage
+from makegood.models.proxy.protocol import NO_PARAMETERS, Asked, Json, call_of, event, system_prompt, text_of
 
 
 def read(body: Json) -> Asked:
@@ -20,7 +19,10 @@ def read(body: Json) -> Asked:
             case "system" | "developer" if not messages:
                 system.append(text)
             case "assistant":
-                calls = tuple(map(_call, message.get("tool_calls") or ()))
+                calls = tuple(
+                    call_of(call["id"], call["function"]["name"], call["function"].get("arguments"))
+                    for call in message.get("tool_calls") or ()
+                )
                 names |= {call.id: call.name for call in calls}
                 messages.append(Reply(text=text, calls=calls))
             case "tool":
@@ -36,15 +38,16 @@ def read(body: Json) -> Asked:
         )
         for tool in (tool["function"] for tool in body.get("tools") or () if "function" in tool)
     ]
-    return Asked("\n\n".join(system), tuple(messages), tuple(tools))
+    schema = (body.get("response_format") or {}).get("json_schema", {}).get("schema")
+    return Asked(system_prompt(system, schema), tuple(messages), tuple(tools))
 
 
-def whole(reply: Reply, usage: Usage) -> Json:
+def whole(body: Json, reply: Reply, usage: Usage) -> Json:
     choice = {"index": 0, "message": _message(reply), "finish_reason": _finish(reply)}
     return _head("chat.completion", usage) | {"choices": [choice], "usage": _counts(usage)}
 
 
-def stream(reply: Reply, usage: Usage) -> Iterator[str]:
+def stream(body: Json, reply: Reply, usage: Usage) -> Iterator[str]:
     head = _head("chat.completion.chunk", usage)
     yield event(head | {"choices": [{"index": 0, "delta": _message(reply), "finish_reason": None}]})
     ending = {"index": 0, "delta": {}, "finish_reason": _finish(reply)}
@@ -54,14 +57,6 @@ def stream(reply: Reply, usage: Usage) -> Iterator[str]:
 
 def error(code: str, message: str) -> Json:
     return {"error": {"type": "invalid_request_error", "code": code, "message": message}}
-
-
-def _call(call: Json) -> Call:
-    try:
-        arguments = read_arguments(call["function"].get("arguments") or "{}")
-    except ValueError:
-        arguments = {}
-    return Call(id=call["id"], name=call["function"]["name"], arguments=arguments)
 
 
 def _head(kind: str, usage: Usage) -> Json:

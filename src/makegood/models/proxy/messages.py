@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator
 
 from makegood.core.messages import Call, Message, Prompt, Reply, Result, ToolSpec, Usage
-from makegood.models.proxy.protocol import Asked, Json, event, text_of
+from makegood.models.proxy.protocol import Asked, Json, event, system_prompt, text_of
 
 
 def read(body: Json) -> Asked:
@@ -30,10 +30,11 @@ def read(body: Json) -> Asked:
         for tool in body.get("tools") or ()
         if "input_schema" in tool  # the others run on the provider's side, where there is a network
     ]
-    return Asked(text_of(body.get("system")), tuple(messages), tuple(tools))
+    schema = ((body.get("output_config") or {}).get("format") or {}).get("schema")
+    return Asked(system_prompt([text_of(body.get("system"))], schema), tuple(messages), tuple(tools))
 
 
-def whole(reply: Reply, usage: Usage) -> Json:
+def whole(body: Json, reply: Reply, usage: Usage) -> Json:
     text = [{"type": "text", "text": reply.text}] if reply.text else []
     uses = [{"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments} for call in reply.calls]
     return {
@@ -52,8 +53,8 @@ def whole(reply: Reply, usage: Usage) -> Json:
     }
 
 
-def stream(reply: Reply, usage: Usage) -> Iterator[str]:
-    message = whole(reply, usage)
+def stream(body: Json, reply: Reply, usage: Usage) -> Iterator[str]:
+    message = whole(body, reply, usage)
     yield _event("message_start", message=message | {"content": [], "stop_reason": None})
     for index, block in enumerate(message["content"]):
         if block["type"] == "text":
@@ -67,6 +68,10 @@ def stream(reply: Reply, usage: Usage) -> Iterator[str]:
     ending = {"stop_reason": message["stop_reason"], "stop_sequence": None}
     yield _event("message_delta", delta=ending, usage=message["usage"])
     yield _event("message_stop")
+
+
+def count(tokens: int) -> Json:
+    return {"input_tokens": tokens}
 
 
 def error(code: str, message: str) -> Json:

@@ -1,6 +1,7 @@
 """Serves one HTTP request from a sandbox, on a socket that is already connected. No port is opened on the host."""
 
 import json
+import re
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,24 +9,31 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import urlsplit
 
-from makegood.core.messages import Reply, Usage
+from makegood.core.messages import Reply, Request, Usage
 from makegood.core.text import one_line
-from makegood.models.proxy import chat, messages
-from makegood.models.proxy.protocol import Asked, Json, Protocol
+from makegood.models.proxy import chat, gemini, messages, responses
+from makegood.models.proxy.protocol import TOO_LONG, Asked, Json, Protocol, Rejected
+from makegood.models.tokens import estimate_tokens
 
 Answering = Callable[[Asked], tuple[Reply, Usage]]
 Calling = Callable[[str, Json], str]  # calls one of the job's own tools by name
 
 _LONGEST_BYTES = 32 * 1024 * 1024
-_PROTOCOLS: dict[str, Protocol] = {"/chat/completions": chat, "/messages": messages}
-
-
-class Rejected(Exception):
-    """An error that is sent to the agent with status 400, which no client retries."""
-
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
-        self.code = code
+_EVENTS = "text/event-stream"
+_PROTOCOLS: dict[str, Protocol] = {
+    "/chat/completions": chat,
+    "/messages": messages,
+    "/responses": responses,
+    ":generateContent": gemini,
+    ":streamGenerateContent": gemini,
+}
+_COUNTERS: dict[str, tuple[Protocol, Callable[[int], Json]]] = {
+    "/messages/count_tokens": (messages, messages.count),
+    "/responses/input_tokens": (responses, responses.count),
+    ":countTokens": (gemini, gemini.count),
+}
+# The API's version, and the model, which Gemini's format names before the colon.
+_PREFIX = re.compile(r"^/v1(alpha|beta)?(/models/.+(?=:))?")
 
 
 def serve(connection: socket.socket, answer: Answering, call: Calling) -> None:
@@ -41,22 +49,39 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: Any) -> None:
         pass
 
+    def do_GET(self) -> None:
+        self._not_found()
+
     def do_POST(self) -> None:
-        path = urlsplit(self.path).path.removeprefix("/v1")
-        protocol = _PROTOCOLS.get(path, chat)
+        path = _PREFIX.sub("", urlsplit(self.path).path)
+        protocol, count = _COUNTERS.get(path, (_PROTOCOLS.get(path, chat), None))
+        streamed = False
         try:
             body = self._body()
+            streamed = bool(body.get("stream")) or path == ":streamGenerateContent"
             if path.startswith("/tools/"):
                 self._send(200, json.dumps({"text": self._call(path.removeprefix("/tools/"), body)}))
+            elif count:
+                self._send(200, json.dumps(count(_estimate(_read(protocol, body)))))
             elif path not in _PROTOCOLS:
-                told = f"There is no {self.path} here, only /v1/chat/completions and /v1/messages."
-                self._send(404, json.dumps(protocol.error("not_found", told)))
-            elif body.get("stream"):
-                self._send(200, "".join(protocol.stream(*self._answer(_read(protocol, body)))), "text/event-stream")
+                self._not_found()
+            elif streamed:
+                self._send(200, "".join(protocol.stream(body, *self._answer(_read(protocol, body)))), _EVENTS)
             else:
-                self._send(200, json.dumps(protocol.whole(*self._answer(_read(protocol, body)))))
+                self._send(200, json.dumps(protocol.whole(body, *self._answer(_read(protocol, body)))))
         except Rejected as rejected:
-            self._send(400, json.dumps(protocol.error(rejected.code, str(rejected))))
+            if protocol is responses and streamed and rejected.code == TOO_LONG:
+                # Codex recognizes this error only inside a stream.
+                self._send(200, "".join(responses.failure(rejected.code, str(rejected))), _EVENTS)
+            else:
+                self._send(400, json.dumps(protocol.error(rejected.code, str(rejected))))
+
+    def _not_found(self) -> None:
+        told = (
+            f"There is no {self.command} {self.path} here. POST to /v1/chat/completions, /v1/responses, "
+            "/v1/messages or /v1beta/models/NAME:generateContent."
+        )
+        self._send(404, json.dumps(chat.error("not_found", told)))
 
     def _body(self) -> Json:
         try:
@@ -85,3 +110,7 @@ def _read(protocol: Protocol, body: Json) -> Asked:
         return protocol.read(body)
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise Rejected("invalid_request", f"The request cannot be read: {one_line(repr(error))}") from error
+
+
+def _estimate(asked: Asked) -> int:
+    return estimate_tokens(Request(job="", turn=0, system=asked.system, messages=asked.messages, tools=asked.tools))
