@@ -57,10 +57,11 @@ def test_a_command_that_is_no_agent_stops_the_run_unpaid_and_doctor_says_the_sam
     [
         (f"{TINY} future", "version 99"),
         (f"{TINY} login", "Authentication required"),
+        (f"{TINY} wrong-key", "OTHER_KEY is not set"),
         ("acp:cat", "Method not found"),
         ("acp:sleep 600", "opened no session"),
     ],
-    ids=["future", "login", "echo", "silent"],
+    ids=["future", "login", "wrong-key", "echo", "silent"],
 )
 def test_an_agent_must_open_a_session(sandbox, tmp_path, monkeypatch, agent, said):
     monkeypatch.setattr(process, "_LAST_WORDS_SECONDS", 0)

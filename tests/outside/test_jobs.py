@@ -106,6 +106,16 @@ def test_an_agent_that_keeps_crashing_stops_the_run_and_our_builder_can_take_ove
     assert run.jobs("builder") == ["builder/convert/1"]
 
 
+def test_an_agent_that_logs_in_and_cannot_condense_is_started_again_with_a_short_history(run):
+    too_long = error(400, "context_length_exceeded", "The maximum context length is exceeded.")
+    steps = [WRITE, too_long, bash("echo 2"), too_long, bash("echo 3"), too_long, SUBMIT]
+
+    run.assert_completed(outside.build(run, steps, f"{TINY} key"))
+
+    assert [outcome.summary for outcome in outcomes(run)] == ["It is written."]
+    assert "echo 3" in run.seen("builder")[-1].last
+
+
 def test_it_can_outgrow_the_window_give_up_and_dispute_a_check(run):
     run.cast["builder/convert/1"] = [error(400, "context_length_exceeded", "The maximum context length is exceeded.")]
     run.cast["builder/convert/2"] = [bash("makegood give_up --reason 'No thermometer.'")]

@@ -8,6 +8,7 @@ import urllib.error
 import urllib.request
 
 FAULT = sys.argv[1] if len(sys.argv) > 1 else ""
+LOGINS = {"login": ["browser"], "wrong-key": ["other-key"], "key": ["browser", "other-key", "api-key"]}
 BASH = {"name": "bash", "parameters": {"type": "object", "properties": {"command": {"type": "string"}}}}
 
 
@@ -23,7 +24,7 @@ def ask(messages):
 
 
 def is_allowed(process, id):
-    options = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("reject_once", "allow_once")]
+    options = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("reject_once", "allow_always", "allow_once")]
     params = {"sessionId": process, "toolCall": {"toolCallId": id}, "options": options}
     send(id=id, method="session/request_permission", params=params)
     return json.loads(sys.stdin.readline())["result"]["outcome"].get("optionId") == "allow_once"
@@ -52,8 +53,16 @@ while line := sys.stdin.readline():
     id, params = message.get("id"), message.get("params")
     match message.get("method"):
         case "initialize":
-            send(id=id, result={"protocolVersion": 99 if FAULT == "future" else 1})
-        case "session/new" if FAULT == "login":
+            methods = [{"id": name, "name": name} for name in LOGINS.get(FAULT, ())]
+            send(id=id, result={"protocolVersion": 99 if FAULT == "future" else 1, "authMethods": methods})
+        case "authenticate" if params["methodId"] == "browser":
+            sys.exit("tiny waits for a browser")
+        case "authenticate" if params["methodId"] == "other-key":
+            send(id=id, error={"code": -32603, "message": "OTHER_KEY is not set"})
+        case "authenticate":
+            FAULT = ""
+            send(id=id, result={})
+        case "session/new" if FAULT in LOGINS:
             send(id=id, error={"code": -32000, "message": "Authentication required"})
         case "session/new":
             send(id=id, result={"sessionId": "only"})

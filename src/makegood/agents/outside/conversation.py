@@ -8,8 +8,10 @@ from collections.abc import Sequence
 
 from makegood.agents.loop import Conversation, Tools
 from makegood.agents.outside import briefing
+from makegood.agents.outside.history import as_stored
 from makegood.agents.outside.process import AgentProcess, AgentRequest, Ended, ToolCall
-from makegood.agents.outside.program import find_program, variables
+from makegood.agents.outside.program import find_program
+from makegood.agents.outside.settings import variables
 from makegood.agents.role import Ending, ToolResult
 from makegood.agents.steering import is_steer
 from makegood.core import events as ev
@@ -21,11 +23,11 @@ from makegood.ecosystems import registry
 from makegood.git.process import GitError
 from makegood.models import NoTools, Overflow
 from makegood.models.arguments import fit_arguments
-from makegood.models.proxy import Asked, Rejected
+from makegood.models.proxy import TOO_LONG, Asked, Rejected
 from makegood.store.room import require_room
 
 _FAILURES = 3  # how often the agent's process may fail before the run waits
-_OVERFLOWS = 3  # this many context overflows in a row end the job
+_OVERFLOWS = 3  # this many context overflows in a row end the agent's process
 _SUMMARY_CHARACTERS = 2000
 
 
@@ -100,7 +102,7 @@ class OutsideAgent:
         surroundings = context.services.checker.dependencies.environment(tree, context.state.setup)
         unready = surroundings.set_up(tree, context.bounds.check_seconds, context.services.stop, fresh=False)
         self._prompt = briefing.prompt_for(self.role, context, (surroundings.problem, unready))
-        self._latest, self._outdated = None, False
+        self._latest, self._outdated, self._overflows = None, False, 0
         env = variables(
             context.services.sandbox, context.context_tokens, context.state.terms.settings.models.output_tokens
         )
@@ -114,6 +116,7 @@ class OutsideAgent:
         if ended and ended.wrote_too_much:
             self.context.undo()
         if ended and self._overflows:
+            trouble = ""  # it only reports the error that we sent
             self._too_long()
         elif ended and not trouble:
             self._ending = self._ending or Built(commit=self._store_files(), summary=self._last_reply_text())
@@ -144,7 +147,7 @@ class OutsideAgent:
     def _answer(self, asked: Asked) -> tuple[Reply, Usage] | None:
         if self._latest and self._latest[0] == asked and not self._ending:
             return self._latest[1]  # the agent's client gave up waiting, and tried again
-        messages = self._as_stored(asked.messages)
+        messages = as_stored(asked.messages, self.transcript.messages)
         self._hear(messages)
         if self._ending or self._outdated:
             return None
@@ -153,21 +156,6 @@ class OutsideAgent:
             self._latest = (asked, answer)
             self._open_calls |= {call.id: call for call in answer[0].calls}
         return answer
-
-    def _as_stored(self, messages: tuple[Message, ...]) -> tuple[Message, ...]:
-        """Restores what the agent was never sent: reasoning and its signatures, and why a call could not be run."""
-        replies = [message for message in self.transcript.messages if isinstance(message, Reply) and message.calls]
-        stored = {_key(reply): reply for reply in replies}
-        restored: list[Message] = []
-        faults: dict[str, str | None] = {}
-        for message in messages:
-            if isinstance(message, Reply):
-                message = stored.get(_key(message), message)
-                faults = {call.id: call.fault for call in message.calls}
-            elif isinstance(message, Result) and (fault := faults.get(message.call)):
-                message = message.model_copy(update={"text": fault})
-            restored.append(message)
-        return tuple(restored)
 
     def _hear(self, messages: tuple[Message, ...]) -> None:
         """Stores what the agent has added to its conversation."""
@@ -236,7 +224,7 @@ class OutsideAgent:
             self._overflows += 1
             if self._overflows < _OVERFLOWS:
                 # Agents recognize this wording, and condense their history.
-                raise Rejected("context_length_exceeded", f"prompt is too long. {overflow}") from overflow
+                raise Rejected(TOO_LONG, f"prompt is too long. {overflow}") from overflow
             self._too_long()
             return None
         finally:
@@ -252,14 +240,12 @@ class OutsideAgent:
         return self.context.seconds_left - (time.monotonic() - self._since)
 
     def _too_long(self) -> None:
+        """For an agent that did not condense. Starting it again shortens its history, unless it had none yet."""
+        if self._latest:
+            return
         reason = "its conversation does not fit the model's window"
         self._ending = self._ending or self.conversation.unfinished("context", reason)
 
     def _last_reply_text(self) -> str:
         replies = (message for message in reversed(self.transcript.messages) if isinstance(message, Reply))
         return clip(next(replies, Reply()).text.strip(), _SUMMARY_CHARACTERS)
-
-
-def _key(reply: Reply) -> str:
-    """Identifies a reply by its calls. Ids alone would not do: some servers number each reply's calls from one."""
-    return repr([(call.id, call.name, call.arguments) for call in reply.calls])

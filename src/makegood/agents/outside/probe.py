@@ -5,7 +5,8 @@ import threading
 from pathlib import Path
 
 from makegood.agents.outside.process import AgentProcess, Ended
-from makegood.agents.outside.program import find_program, variables
+from makegood.agents.outside.program import find_program
+from makegood.agents.outside.settings import variables
 from makegood.core.errors import RESUME, Halt, UsageError
 from makegood.core.job_kinds import AGENT_ROLES
 from makegood.core.settings import Settings, is_agent

@@ -6,6 +6,7 @@ CONTROL, the host sends back a unix socket that is connected to its proxy.
 
 import contextlib
 import importlib
+import json
 import os
 import shlex
 import socket
@@ -17,6 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 URL = "@MAKEGOOD_URL@"  # a placeholder in the environment for the proxy's address, which is known only here
+HOME_FILES = "MAKEGOOD_HOME_FILES"  # a variable that holds files for the home folder: JSON, from path to text
 
 _Splice = Callable[[socket.socket, socket.socket], None]
 
@@ -28,6 +30,10 @@ def main(control: str, talk: str, splice_folder: str, *argv: str) -> int:
     port = listener.getsockname()[1]
     threading.Thread(target=_admit, args=(listener, socket.socket(fileno=int(control)), splice), daemon=True).start()
     env = {name: value.replace(URL, f"http://127.0.0.1:{port}") for name, value in os.environ.items()}
+    for name, text in json.loads(env.pop(HOME_FILES, "{}")).items():
+        file = Path(env["HOME"], name)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text, encoding="utf-8")
     env["PATH"] = os.pathsep.join([_launcher(port), env["PATH"]])
     try:
         code = subprocess.call(argv, stdin=int(talk), stdout=int(talk), env=env)
