@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 import signal
 
 import pytest
@@ -42,12 +43,22 @@ def one_criterion(run):
 
 
 @pytest.fixture(scope="session")
-def cluster():
+def needs():
+    """Gives a program's path. If it is missing, the test is skipped, or in CI, fails."""
+
+    def need(program, path=None):
+        if not (found := shutil.which(program, path=path)):
+            (pytest.fail if os.environ.get("MAKEGOOD_TESTS_NEED_PROGRAMS") else pytest.skip)(f"{program} is missing")
+        return found
+
+    return need
+
+
+@pytest.fixture(scope="session")
+def cluster(needs):
     from support import postgres
 
-    if not postgres.programs():
-        reason = "PostgreSQL is not installed (no initdb). On Debian: apt-get install postgresql"
-        pytest.fail(reason) if os.environ.get("MAKEGOOD_TESTS_NEED_POSTGRES") else pytest.skip(reason)
+    needs("initdb", postgres.programs())
     with postgres.Cluster() as cluster:
         yield cluster
 

@@ -11,9 +11,9 @@ KEY = "sk-only-the-host-knows-0123456789"
 LOOK_AROUND = "env | rev; cat /proc/[0-9]*/environ | tr '\\0' '\\n' | grep KEY | rev"
 
 
-@pytest.mark.skipif(not shutil.which("opencode"), reason="opencode is not on the PATH; .ci/run installs it")
 @pytest.mark.slow
-def test_opencode_builds_a_unit_without_the_key_and_every_token_is_counted(run, monkeypatch):
+def test_opencode_builds_a_unit_without_the_key_and_every_token_is_counted(needs, run, monkeypatch):
+    needs("opencode")
     monkeypatch.setenv("MAKEGOOD_API_KEY", KEY)
     steps = [
         calls(call("write", filePath="wear.py", content=story.ADVICE), outside.bash(LOOK_AROUND)),

@@ -1,7 +1,6 @@
 """The real Codex, Gemini CLI and Claude as the builder, with only their model scripted."""
 
 import shlex
-import shutil
 
 import pytest
 from support import outside, story
@@ -35,10 +34,6 @@ EDITS = {
 }
 
 
-def installed(program):
-    return shutil.which(program) or pytest.skip(f"{program} is not on the PATH; .ci/run installs it")
-
-
 def builders_events(run):
     return [entry.event for entry in run.entries if entry.job == "builder/convert/1"]
 
@@ -52,8 +47,8 @@ def assert_built_at_once(run, status):
 
 
 @pytest.mark.parametrize("agent", SHELLS)
-def test_it_builds_a_unit_without_the_key_and_makes_no_call_on_the_side(run, monkeypatch, agent):
-    installed(agent)
+def test_it_builds_a_unit_without_the_key_and_makes_no_call_on_the_side(needs, run, monkeypatch, agent):
+    needs(agent)
     monkeypatch.setenv("MAKEGOOD_API_KEY", KEY)
     shell = SHELLS[agent]
     steps = [
@@ -82,8 +77,8 @@ def test_it_builds_a_unit_without_the_key_and_makes_no_call_on_the_side(run, mon
     assert run.seen("reviewer/convert")
 
 
-def test_codex_can_be_given_its_patch_tool_of_free_text(run):
-    agent = shlex.join(["env", 'CODEX_CONFIG={"model": "gpt-5.5"}', installed("codex-acp")])
+def test_codex_can_be_given_its_patch_tool_of_free_text(needs, run):
+    agent = shlex.join(["env", 'CODEX_CONFIG={"model": "gpt-5.5"}', needs("codex-acp")])
     finish = f"mv advice.py wear.py; {outside.put('convert.py', story.CELSIUS)}; {SUBMIT}"
 
     status = outside.build(run, [call("apply_patch", input=PATCH), SHELLS["codex-acp"](finish)], f"acp:{agent}")
@@ -94,8 +89,8 @@ def test_codex_can_be_given_its_patch_tool_of_free_text(run):
     assert "A advice.py" in second.last
 
 
-def test_codex_condenses_at_our_limit(run):
-    installed("codex-acp")
+def test_codex_condenses_at_our_limit(needs, run):
+    needs("codex-acp")
     shell = SHELLS["codex-acp"]
     full = shell(f"seq 1000 1400; {WRITE}").but(usage={"input": 59_000, "output": 300})
 
@@ -113,8 +108,8 @@ def test_codex_condenses_at_our_limit(run):
     ("agent", "told"),
     [("codex-acp", "You were interrupted"), ("gemini", "You were interrupted"), ("claude-agent-acp", "We counted.")],
 )
-def test_it_goes_on_with_a_shorter_history_when_a_request_does_not_fit(run, agent, told):
-    installed(agent)
+def test_it_goes_on_with_a_shorter_history_when_a_request_does_not_fit(needs, run, agent, told):
+    needs(agent)
     shell = SHELLS[agent]
     too_long = error(400, "context_length_exceeded", "The maximum context length is exceeded.")
 
@@ -131,9 +126,9 @@ def test_it_goes_on_with_a_shorter_history_when_a_request_does_not_fit(run, agen
     assert told in last.text
 
 
-def test_codex_logs_in_with_the_placeholder_when_a_wrapper_gives_it_openais_provider(run):
+def test_codex_logs_in_with_the_placeholder_when_a_wrapper_gives_it_openais_provider(needs, run):
     settings = 'openai_base_url = "%s"\\nmodel = "other"\\nallow_login_shell = false\\nanalytics.enabled = false\\n'
     wrapper = f"""printf '{settings}' "$OPENAI_BASE_URL" > ~/.codex/config.toml; exec "$0" """
-    agent = shlex.join(["sh", "-c", wrapper, installed("codex-acp")])
+    agent = shlex.join(["sh", "-c", wrapper, needs("codex-acp")])
 
     assert_built_at_once(run, outside.build(run, [SHELLS["codex-acp"](f"{WRITE}; {SUBMIT}")], f"acp:{agent}"))

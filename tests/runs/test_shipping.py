@@ -1,7 +1,6 @@
 """A new project's workflow and Dockerfile, and the check that stored data outlives a change."""
 
 import os
-import shutil
 import subprocess
 
 import pytest
@@ -221,12 +220,9 @@ def test_a_file_that_the_owner_deleted_is_not_written_again():
     assert shipping_of(files(FULL_STACK), CHECKS, "flask run --port $PORT", web=True, is_new=False).files == {}
 
 
-@pytest.mark.skipif(
-    not (shutil.which("actionlint") or os.environ.get("MAKEGOOD_TESTS_NEED_GITEA")),
-    reason="actionlint is not installed",
-)
 @pytest.mark.parametrize("more", [{}, {"go.mod": "module a\n", "Cargo.toml": ""}])
-def test_actionlint_finds_no_fault_in_the_workflow(more):
+def test_actionlint_finds_no_fault_in_the_workflow(needs, more):
+    needs("actionlint")
     checks = [*CHECKS, Check(origin="architect", **DATA_CHECK)]
     workflow = shipping_of(files(FULL_STACK | more), checks, None, web=False, is_new=True).files[WORKFLOW]
     linted = subprocess.run(["actionlint", "-shellcheck=", "-"], input=workflow, capture_output=True, text=True)

@@ -1,0 +1,54 @@
+"""A real model on the servers that people run themselves.
+
+The model is small enough for CI, so it gets the compact dialect, and fails with tools.
+MAKEGOOD_TESTS_MODEL=HuggingFaceTB/SmolLM3-3B tries one that can call them.
+"""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from support.model_servers import llama_server, ollama
+
+import makegood
+from makegood.core.settings import ModelSettings
+from makegood.models import local
+from makegood.models.local import hub
+from makegood.runtime.project import Project
+
+pytestmark = pytest.mark.slow
+
+REPO = os.environ.get("MAKEGOOD_TESTS_MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
+BRIEF = "Write add(a, b) in add.py, which returns their sum. add(1, 2) -> 3, add(7, 8) -> 15, add(0, 4) -> 4"
+BOUNDS = {"bounds.unit_attempts": 1, "bounds.replans": 0, "bounds.tokens": 40_000, "sandbox.browser": "off"}
+THE_MODELS_FAULT = ("replan_cap", "no_usable_reply", "gave_up", "budget")
+
+
+@pytest.fixture(scope="module")
+def weights():
+    if not local.weights_of(f"local:{REPO}"):
+        try:
+            hub.offer_of(REPO)
+        except hub.Refused as refusal:
+            pytest.skip(f"{REPO} cannot be had: {refusal}")
+    return local.weights_of(local.prepare(ModelSettings(default=f"local:{REPO}")).default)
+
+
+@pytest.mark.parametrize(("program", "serving"), [("ollama", ollama), ("llama-server", llama_server)])
+def test_a_brief_completes_with_working_code_or_stops_for_a_true_reason(needs, weights, program, serving, tmp_path):
+    needs(program)
+    folder = tmp_path / "project"
+
+    with serving(weights, tmp_path) as (model, url):
+        status = makegood.build(BRIEF, folder, model=model, base_url=url, yes=True, settings=BOUNDS)
+
+    with Project(folder).journal() as journal:
+        assert journal.state.spend.output_tokens > 0
+    assert not status.spend.estimated
+    if status.state == "completed":
+        tried = "from add import add; print(add(20, 22), add(-5, 1))"
+        assert subprocess.check_output([sys.executable, "-B", "-c", tried], cwd=folder, text=True) == "42 -4\n"
+    else:
+        assert status.stop.mechanism in THE_MODELS_FAULT, status.stop.sentence
+        assert not (folder / "add.py").exists()
