@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from makegood.core.text import one_line, printable
+from makegood.forges.logins import TOKEN_VARIABLES
 from makegood.models.providers import KEY_VARIABLES
 
 # A shorter key is a placeholder such as "ollama", and may well be a word of the program that is being written.
@@ -20,7 +21,7 @@ def whole_characters(text: str) -> str:
 class Scrubber:
     def __init__(self, environ: Mapping[str, str], variables: Iterable[str] = ()) -> None:
         self._keys: list[str] = []
-        for name in (*KEY_VARIABLES, *_CLOUD_SECRETS, *variables):
+        for name in (*KEY_VARIABLES, *_CLOUD_SECRETS, *TOKEN_VARIABLES, *variables):
             self.add(environ.get(name, "").strip())
 
     def add(self, key: str) -> None:
