@@ -8,6 +8,7 @@ from makegood.core import words
 from makegood.core.errors import UsageError as UsageError
 from makegood.runtime.inputs import clean_answers
 from makegood.runtime.project import Project
+from makegood.runtime.publication import with_publication
 from makegood.views.evidence import Evidence as Evidence
 from makegood.views.status import Status as Status
 
@@ -25,13 +26,15 @@ def build(
     yes: bool = False,
     checks: Sequence[str] = (),
     attach: Sequence[Folder] = (),
+    pr: bool = False,
 ) -> Status:
-    """Start a run, and return when it is completed or waits. `settings` are as for `--set`."""
+    """Start a run, and return when it is completed or waits. `settings` are as for `--set`, and `pr` as `--pr`."""
     from makegood.runtime import runs
 
     options = runs.Options(
-        model, base_url, _overrides(settings), clean_answers(answers or {}), yes, attach=_paths(attach)
+        model, base_url, _overrides(settings), clean_answers(answers or {}), yes, pr=pr, attach=_paths(attach)
     )
+    brief, options = runs.from_issue(brief, options)
     return runs.build(Project(Path(dir)), brief, options, checks)
 
 
@@ -47,13 +50,15 @@ def change(
     checks: Sequence[str] = (),
     retire: Sequence[str] = (),
     attach: Sequence[Folder] = (),
+    pr: bool = False,
 ) -> Status:
     """Start a run that follows a completed one, with its settings. Its criteria still apply, except `retire`."""
     from makegood.runtime import runs
 
     options = runs.Options(
-        model, base_url, _overrides(settings), clean_answers(answers or {}), yes, attach=_paths(attach)
+        model, base_url, _overrides(settings), clean_answers(answers or {}), yes, pr=pr, attach=_paths(attach)
     )
+    text, options = runs.from_issue(text, options)
     return runs.change(Project(Path(dir)), text, options, checks, retire=retire)
 
 
@@ -65,16 +70,22 @@ def resume(
     settings: Mapping[str, str | float] | None = None,
     answers: Mapping[str, str] | None = None,
     yes: bool | None = None,
+    pr: bool | None = None,
 ) -> Status:
     """Go on from wherever the run is. What is not given stays as it was."""
     from makegood.runtime import runs
 
-    options = runs.Options(model, base_url, _overrides(settings), clean_answers(answers or {}), yes)
+    options = runs.Options(model, base_url, _overrides(settings), clean_answers(answers or {}), yes, pr=pr)
     return runs.resume(Project(Path(dir)), options)
 
 
 def status(dir: Folder) -> Status:
-    return Project(Path(dir)).status()
+    project = Project(Path(dir))
+    found = project.status()
+    if found.state != "completed":
+        return found
+    with project.journal() as journal:
+        return with_publication(project.home, journal.state, found)
 
 
 def evidence(dir: Folder) -> Evidence:

@@ -1,6 +1,7 @@
 """The commands that drive a run: `build`, `change` and `resume`."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,8 @@ from makegood.cli.trust import with_consent
 from makegood.core.errors import UsageError
 
 _YES = "Approve the charter and the plan, and take the suggestion where there is no answer."
+_PR = "Once the run is completed, push its branch and open a pull request."
+_FORMS = "text, an issue's URL, @FILE, or - for standard input."
 Checks = Annotated[
     list[str] | None,
     typer.Option("--check", metavar="COMMAND", help="A check of your own, which passes on exit 0. Repeatable."),
@@ -31,7 +34,7 @@ def register(app: typer.Typer) -> None:
 
 
 def build(
-    brief: Annotated[str, typer.Argument(metavar="BRIEF", help="What to build: text, @FILE, or - for standard input.")],
+    brief: Annotated[str, typer.Argument(metavar="BRIEF", help=f"What to build: {_FORMS}")],
     folder: Annotated[
         Path | None,
         typer.Option("--dir", metavar="DIR", help="The project's folder. Without it: this one if empty, or a new one."),
@@ -44,6 +47,7 @@ def build(
     checks: Checks = None,
     attach: Attach = None,
     mode: Mode = None,
+    pr: Annotated[bool, typer.Option("--pr", help=_PR)] = False,
     as_json: AsJson = False,
 ) -> None:
     """Build software from a brief, or add to a git repository."""
@@ -57,9 +61,10 @@ def build(
     from makegood.runtime import runs
     from makegood.runtime.project import Project
 
-    options = runs.Options(model, base_url, with_mode(overrides, mode), given, yes, attach=attach or ())
+    options = runs.Options(model, base_url, with_mode(overrides, mode), given, yes, pr=pr, attach=attach or ())
     with screen_for(folder or Path(), as_json) as screen:
-        if folder is None:
+        text, options = runs.from_issue(text, replace(options, tell=screen.say))
+        if folder is None and not pr:  # a pull request can only be for this repository
             options = with_consent(Path(), lambda: place_for(text, options, checks or (), screen))
         project = Project(screen.folder)
         try:
@@ -74,7 +79,7 @@ def build(
 
 
 def change(
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="What to change: text, @FILE, or - for standard input.")],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help=f"What to change: {_FORMS}")],
     folder: Folder = Path(),
     model: Model = None,
     base_url: BaseUrl = None,
@@ -84,6 +89,7 @@ def change(
     checks: Checks = None,
     attach: Attach = None,
     mode: Mode = None,
+    pr: Annotated[bool, typer.Option("--pr", help=_PR)] = False,
     retire: Annotated[
         list[str] | None,
         typer.Option("--retire", metavar="ID", help="An earlier criterion that is to hold no longer. Repeatable."),
@@ -103,7 +109,8 @@ def change(
     with screen_for(folder, as_json) as screen:
         project, brief = Project(folder), read_brief(text)
         given = read_answers(answers) if answers else {}
-        options = runs.Options(model, base_url, with_mode(overrides, mode), given, yes, attach=attach or ())
+        options = runs.Options(model, base_url, with_mode(overrides, mode), given, yes, pr=pr, attach=attach or ())
+        brief, options = runs.from_issue(brief, replace(options, tell=screen.say))
         with Watch(project, screen) as watch:
             status = with_consent(
                 project.folder, lambda: runs.change(project, brief, options, checks or (), watch, retire or ())
@@ -118,6 +125,7 @@ def resume(
     overrides: Overrides = None,
     answers: Answers = None,
     yes: Annotated[bool | None, typer.Option("--yes/--no-yes", "-y", help=_YES)] = None,
+    pr: Annotated[bool | None, typer.Option("--pr/--no-pr", help=_PR)] = None,
     as_json: AsJson = False,
 ) -> None:
     """Go on from wherever the run is.
@@ -133,7 +141,8 @@ def resume(
 
     with screen_for(folder, as_json) as screen:
         project = Project(folder)
-        options = runs.Options(model, base_url, overrides or (), read_answers(answers) if answers else {}, yes)
+        given = read_answers(answers) if answers else {}
+        options = runs.Options(model, base_url, overrides or (), given, yes, pr=pr, tell=screen.say)
         resume_if_round(screen, options)
         with Watch(project, screen) as watch:
             status = with_consent(project.folder, lambda: runs.resume(project, options, watch))

@@ -16,6 +16,7 @@ from makegood.core.checks import Contract
 from makegood.core.state import State
 from makegood.core.text import one_line
 from makegood.runtime.project import Project
+from makegood.runtime.publication import with_publication
 from makegood.views.evidence import evidence_of
 from makegood.views.figures import cost, cost_by_role
 from makegood.views.status import Status, status_of, status_with_dir
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _PORT = re.compile(r"\$PORT\b|\$\{PORT(:?[-=][^}]*)?\}")
 _USUAL_PORT = 8000
+_UNPUBLISHED = 5  # the exit status of a completed run whose pull request failed
 
 
 def finish(project: Project, screen: Screen, watch: "Watch", driven: Status) -> NoReturn:
@@ -34,6 +36,10 @@ def finish(project: Project, screen: Screen, watch: "Watch", driven: Status) -> 
         screen.title(f"Waiting at {status.stage} (database_unreachable)", "bold yellow")
         screen.say(f"{driven.stop.sentence} The stored work is kept. When it is back:")
         screen.command(screen.with_dir(driven.stop.next))
+    elif driven.state == "completed":  # it may know more of the pull request than could be stored
+        status = status_with_dir(driven, screen.where)
+        with project.journal() as journal:
+            show_status(project, screen, journal.state, status, watch.shown)
     else:
         status = show_ending(project, screen, watch.shown)
     if screen.as_json:
@@ -44,6 +50,8 @@ def finish(project: Project, screen: Screen, watch: "Watch", driven: Status) -> 
 def exit_code(status: Status) -> int:
     if status.stop:
         return {"bug": 1, "interrupted": 130}.get(status.stop.mechanism, 3)
+    if status.pull_request_error:
+        return _UNPUBLISHED
     return {"completed": 0, "cancelled": 4}.get(status.state, 3)
 
 
@@ -51,7 +59,7 @@ def show_ending(project: Project, screen: Screen, shown: Pending | None = None) 
     """Shows where the run stands, and returns its status, with `--dir` added to its commands where needed."""
     with project.journal() as journal:
         state = journal.state
-    status = status_with_dir(status_of(state, driven=False), screen.where)
+    status = status_with_dir(with_publication(project.home, state, status_of(state, driven=False)), screen.where)
     show_status(project, screen, state, status, shown)
     return status
 
@@ -59,6 +67,7 @@ def show_ending(project: Project, screen: Screen, shown: Pending | None = None) 
 def show_status(project: Project, screen: Screen, state: State, status: Status, shown: Pending | None = None) -> None:
     """Shows where the run stands, and ends with what to type next."""
     if status.state == "completed":
+        status = status_with_dir(with_publication(project.home, state, status), screen.where)
         screen.title(f"Completed: {one_line(status.title or '')}", "bold green")
         branch = f"on the new branch {status.branch}, " if status.branch else ""
         screen.say(f"Commit {state.trunk[:10]} is {branch}in {screen.where or 'this folder'}.")
@@ -78,7 +87,8 @@ def show_status(project: Project, screen: Screen, state: State, status: Status, 
         screen.say(cost(status.spend, status.seconds), indent=2)
         for line in cost_by_role(status.spend.by_role):
             screen.say((line, "dim"), indent=4)
-    show_choices(screen, status)
+    if not status.pull_request_error:
+        show_choices(screen, status)
     for warning in status.warnings:
         screen.gap()
         screen.say((warning, "yellow"), label=("Warning: ", "bold yellow"))
@@ -86,6 +96,7 @@ def show_status(project: Project, screen: Screen, state: State, status: Status, 
         _show_branch(screen, state, status)
     elif status.state == "completed" and state.contract:
         _show_start(screen, state.contract, packages=bool(state.charter and state.charter.packages))
+    _show_pull_request(screen, status)
 
 
 def show_choices(screen: Screen, status: Status) -> None:
@@ -120,15 +131,30 @@ def _show_branch(screen: Screen, state: State, status: Status) -> None:
     screen.gap()
     left_out = " The work does not include your uncommitted changes." * bool(state.base_project.uncommitted)
     screen.say(f"Your files and your current branch are as you left them.{left_out}")
-    screen.say("A description for its pull request: ", (str(Path(screen.where or "", status.pull_request)), "bold"))
+    if not status.pull_request_url:
+        description = Path(screen.where or "", status.pull_request)
+        screen.say("A description for its pull request: ", (str(description), "bold"))
     git = f"git -C {shlex.quote(screen.where)}" if screen.where else "git"
     screen.say("To read the change:")
     screen.command(f"{git} diff {state.base[:10]} {status.branch}")
+    if status.pull_request_url:
+        return
     screen.say("To take it:")
     rewritten = state.delivery and state.delivery.rewritten
     screen.command(
         f"{git} cherry-pick {state.base[:10]}..{status.branch}" if rewritten else f"{git} merge {status.branch}"
     )
+
+
+def _show_pull_request(screen: Screen, status: Status) -> None:
+    if status.pull_request_url:
+        screen.gap()
+        screen.say("Its pull request:")
+        screen.command(status.pull_request_url)
+    elif status.pull_request_error:
+        screen.title("The work is kept, but its pull request is not opened or updated", "bold yellow")
+        screen.say(status.pull_request_error)
+        show_choices(screen, status)
 
 
 def _show_start(screen: Screen, contract: Contract, *, packages: bool = False) -> None:

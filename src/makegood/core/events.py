@@ -47,6 +47,7 @@ class Terms(Value):
     settings_file: dict[str, Any] = Field(default_factory=dict)  # so that a resume can tell what was edited
     answers: dict[str, str] = Field(default_factory=dict)
     yes: bool = False
+    pr: bool = False  # once the run is completed, push its work and open a pull request
 
 
 class Started(Event):

@@ -36,12 +36,12 @@ def hand_over(services: RunServices, state: State, job: Job) -> Delivered:
     # Whatever stands in the way of the operator's checkout, a branch can still be added.
     with suppress(Halt, GitError, FileNotFoundError):
         in_place = state.policy.delivery == "main" and clone.branch == "main" and clone.head in (state.base, commit)
-        if in_place and (is_under_way(folder) or not clone.uncommitted()):
+        if in_place and not state.terms.pr and (is_under_way(folder) or not clone.uncommitted()):
             deliver(repo, commit, folder)
             return Delivered(commit=commit, warnings=unfiltered)
     assert state.charter
     assert state.base_project
-    slug = _slug(state.charter.title)
+    slug = slug_of(state.charter.title)
     try:
         branch = clone.add_branch(repo, state.base, commit, slug)
     except (GitError, FileNotFoundError) as error:
@@ -79,7 +79,7 @@ def _blocked(repo: Repo, base: str, commit: str, patch: Path, error: Exception) 
     return Halt("delivery_blocked", f"{sentence} {advice}", f"{taking} && makegood cancel")
 
 
-def _slug(title: str) -> str:
+def slug_of(title: str) -> str:
     """The title as a short name in ASCII, which is valid in every locale."""
     plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode()
     words = re.findall(r"[a-z0-9]+", plain.lower())

@@ -2,9 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from makegood.agents.compact.task import beyond
@@ -13,7 +13,10 @@ from makegood.core import events as ev
 from makegood.core.errors import UsageError
 from makegood.core.policy import Policy
 from makegood.core.settings import RunSettings, Settings
+from makegood.core.text import count
 from makegood.ecosystems.registry import install_command
+from makegood.forges.addresses import issue_address
+from makegood.forges.issues import brief_of
 from makegood.git.disk import remove
 from makegood.git.existing import OperatorRepo
 from makegood.git.process import OLDEST_VERSION, git_version
@@ -26,6 +29,8 @@ from makegood.runtime.inputs import clean_brief
 from makegood.runtime.ledger_location import apply_database_url
 from makegood.runtime.own_folder import kept_from_git_clean
 from makegood.runtime.project import Project
+from makegood.runtime.publication import Publication, keep_publication, publication_of, status_with
+from makegood.runtime.publishing import check_before_resume, check_before_start, publish_run
 from makegood.runtime.version import own_version
 from makegood.store.journal import Journal
 from makegood.store.ledger import Ledger
@@ -45,10 +50,23 @@ class Options:
     yes: bool | None = None
     offline_models: Mapping[str, OfflineModel] = field(default_factory=dict)  # by the model name that they answer to
     policy: Policy | None = None  # a replay's, which is that of the recorded run
+    pr: bool | None = None
+    tell: Callable[[str], None] = lambda _: None  # shows the operator a sentence, before the run goes on
     # The rest are for a new run only.
     attach: Sequence[Path] = ()
     gathered: Gathered | None = None  # the brief's files, if they have been read already
     issue_url: str | None = None  # if the brief is an issue's text, which anyone may have written
+
+
+def from_issue(brief: str, options: Options) -> tuple[str, Options]:
+    """If the brief is the URL of an issue, gives the issue's text in its place."""
+    if not (address := issue_address(brief.strip())):
+        return brief, options
+    issue = brief_of(address)
+    options.tell(f"The brief is the issue “{issue.title}”, with {count(issue.comments, 'comment')}.")
+    if issue.warning:
+        options.tell(issue.warning)
+    return issue.text, replace(options, issue_url=address.url)
 
 
 def build(
@@ -78,7 +96,7 @@ def _start(
     observer: Observer | None,
     retire: tuple[str, ...] | None,
 ) -> Status:
-    """`retire` is None for `build`. A change keeps the last run's settings, but not its answers, mode or `--yes`."""
+    """`retire` is None for `build`. A change keeps the last settings, but not the answers, mode, `--yes` or `--pr`."""
     project.require_own()
     last = None
     if retire is not None:
@@ -91,6 +109,8 @@ def _start(
     checks = operator_checks(project.folder, commands)
     require_git()
     OperatorRepo.at(project.folder)  # it refuses a repository that cannot be read
+    for warning in check_before_start(project) if terms.pr else ():
+        options.tell(warning)
     files = options.gathered or files_for(project, brief, options)
     terms = _with_weights(terms, brief, project, options)
     project.create()
@@ -142,7 +162,17 @@ def resume(project: Project, options: Options, observer: Observer | None = None)
             raise UsageError('This run was cancelled. Start another: makegood build "…"')
         require_git()
         terms = None if state.over else _with_weights(terms_for(project, options, state.terms), "", project, options)
+        for warning in check_before_resume(project, journal) if terms and terms.pr else ():
+            options.tell(warning)
         return _drive(project, journal, options, observer, terms)
+
+
+def publish(project: Project) -> Status:
+    """Opens or updates the pull request of the latest run, which must be completed. It calls no model."""
+    with project.journal() as journal, _driving(project, journal.ledger):
+        if journal.refresh().stage != "completed":
+            raise UsageError("Only a completed run can have a pull request. `makegood status` shows where this one is.")
+        return status_with(status_of(journal.state, driven=False), publish_run(project, journal))
 
 
 def _settle(project: Project, options: Options) -> None:
@@ -166,7 +196,17 @@ def _drive(
 ) -> Status:
     unstored = Driver(project, journal, observer, options.offline_models).drive(terms)
     status = status_of(journal.state, driven=False)
+    if status.state == "completed":
+        return status_with(status, _publication(project, journal, options))
     return status.model_copy(update={"stop": unstored}) if unstored and status.stop else status
+
+
+def _publication(project: Project, journal: Journal, options: Options) -> Publication:
+    known = publication_of(project.home, journal.state)
+    if known.error and options.pr is False:
+        known = known.model_copy(update={"error": None})
+        keep_publication(project.home, journal.state, known)
+    return publish_run(project, journal) if known.error or options.pr else known
 
 
 @contextmanager
@@ -203,6 +243,7 @@ def terms_for(project: Project, options: Options, stored: ev.Terms | None = None
         settings_file=read_settings_file(project.folder),
         answers={**(stored.answers if stored else {}), **options.answers},
         yes=bool(stored and stored.yes) if options.yes is None else options.yes,
+        pr=bool(stored and stored.pr) if options.pr is None else options.pr,
     )
 
 

@@ -81,6 +81,8 @@ class Status(Value):
     warnings: tuple[str, ...] = ()  # what the operator should know before using the work
     mounts: tuple[str, ...] = ()  # the host's folders that the sandbox shows, read-only
     mode: Mode = "standard"
+    pull_request_url: str | None = None  # on the forge, if `--pr` opened or updated one
+    pull_request_error: str | None = None  # why not, if one was asked for and the run is completed
 
 
 def status_of(state: State, *, driven: bool) -> Status:
