@@ -2,7 +2,6 @@ import io
 import itertools
 import json
 import os
-import shutil
 from contextlib import redirect_stderr, redirect_stdout
 
 import pytest
@@ -28,16 +27,6 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("PATH", str(folder / "bin"), prepend=os.pathsep)
     return folder
-
-
-@pytest.fixture(scope="session")
-def need():
-    def program(name):
-        if not shutil.which(name):
-            reason = f"{name} is not on the PATH. conda-forge has it."
-            pytest.fail(reason) if os.environ.get("MAKEGOOD_TESTS_NEED_GITEA") else pytest.skip(reason)
-
-    return program
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def gitea(need):
-    need("gitea")
+def gitea(needs):
+    needs("gitea")
     with Gitea() as server:
         yield server
 

@@ -12,8 +12,8 @@ WORKFLOW = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/forges.md").read_text()
 STEPS = yaml.safe_load(WORKFLOW)["jobs"]["build"]["steps"]
 
 
-def test_actionlint_finds_no_fault(need):
-    need("actionlint")
+def test_actionlint_finds_no_fault(needs):
+    needs("actionlint")
     linted = subprocess.run(["actionlint", "-"], input=WORKFLOW, capture_output=True, text=True)
     assert (linted.returncode, linted.stdout) == (0, "")
 
