@@ -8,7 +8,6 @@ from makegood.core import words
 from makegood.core.errors import UsageError as UsageError
 from makegood.runtime.inputs import clean_answers
 from makegood.runtime.project import Project
-from makegood.runtime.publication import with_publication
 from makegood.views.evidence import Evidence as Evidence
 from makegood.views.status import Status as Status
 
@@ -80,12 +79,7 @@ def resume(
 
 
 def status(dir: Folder) -> Status:
-    project = Project(Path(dir))
-    found = project.status()
-    if found.state != "completed":
-        return found
-    with project.journal() as journal:
-        return with_publication(project.home, journal.state, found)
+    return Project(Path(dir)).status()
 
 
 def evidence(dir: Folder) -> Evidence:

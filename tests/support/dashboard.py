@@ -11,7 +11,7 @@ from support import story
 from support.story import plan, unit, work
 
 from makegood.runtime.project import Project
-from makegood.web.launch import Flags
+from makegood.web.bodies import Flags
 from makegood.web.server import Dashboard
 
 PATIENCE_SECONDS = 120
@@ -44,9 +44,9 @@ class Client(httpx2.Client):
 
 
 @contextlib.contextmanager
-def serving(folder, server=None, port=0):
-    model = {"model": "scripted", "base_url": server.url} if server else {}
-    dashboard = Dashboard(folder, Flags(**model, overrides=("sandbox.browser=off",)), port)
+def serving(folder, server=None, port=0, model="scripted"):
+    served = {"model": model, "base_url": server.url} if server else {}
+    dashboard = Dashboard(folder, Flags(**served, overrides=("sandbox.browser=off",)), port)
     thread = threading.Thread(target=dashboard.serve)
     thread.start()
     try:

@@ -61,7 +61,8 @@ class Gitea:
             port = probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
         (self._folder / "app.ini").write_text(_SETTINGS.format(folder=self._folder, port=port))
-        self._program = [shutil.which("gitea"), "--config", self._folder / "app.ini", "--work-path", self._folder]
+        program = shutil.copy(shutil.which("gitea"), self._folder)  # its user may be unable to read where it is
+        self._program = [program, "--config", self._folder / "app.ini", "--work-path", self._folder]
         user = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())  # it refuses to run as root
         env = {"PATH": os.environ["PATH"], "HOME": str(self._folder), "USER": user.pw_name}
         self._as = {"cwd": self._folder, "env": env}

@@ -11,6 +11,8 @@ class Hub:
         self.repos = {}  # name: {file: bytes}
         self.refusal = 403
         self.requests = []
+        self.sending = threading.Event()  # while it is clear, a download waits
+        self.sending.set()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.hub = self
         self.url = f"http://127.0.0.1:{self._http.server_port}"
@@ -20,6 +22,7 @@ class Hub:
         return self
 
     def __exit__(self, *_):
+        self.sending.set()
         self._http.shutdown()
         self._http.server_close()
 
@@ -46,6 +49,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("X-Repo-Commit", "0" * 40)
         self.end_headers()
         if self.command == "GET":
+            hub.sending.wait()
             self.wfile.write(body or b"")
 
     do_HEAD = do_GET

@@ -18,7 +18,7 @@ def launches(monkeypatch):
     seen = []
 
     class Launch:
-        alive, refusal = True, None
+        alive, refusal, progress = True, None, None
 
         def __init__(self, project, words):
             seen.append(words)

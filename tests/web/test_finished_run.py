@@ -77,7 +77,7 @@ def test_every_link_leads_to_a_page_in_which_text_stays_text(dashboard):
 
     run = dashboard.only
     tabs = [f"/units/convert?tab={tab}" for tab in ("transcript", "diff", "records", "review")]
-    for path in ("", "/plan", "/evidence", "/log", *tabs):
+    for path in ("", "/plan", "/evidence", "/changes", "/log", *tabs):
         assert MARKUP in unescape(
             pages[run + path].partition("<main")[2].partition('id="chosen"')[2] or pages[run + path]
         )
@@ -150,7 +150,9 @@ def test_the_report_is_one_inert_file_that_names_nothing_of_this_machine(built, 
     html = (tmp_path / "r.html").read_text()
     assert (code, printed["completed"]) == (0, True)
     assert_inert(html)
-    assert not [tag for tag, attributes in tags_of(html) if {"src", "href"} & attributes.keys()]
+    assert not [tag for tag, attributes in tags_of(html) if "src" in attributes]
+    ids = {f"#{attributes['id']}" for _, attributes in tags_of(html) if "id" in attributes}
+    assert {attributes["href"] for _, attributes in tags_of(html) if "href" in attributes} <= ids
     assert "url(" not in html
     assert re.search(r"Criteria met</dt><dd>2 of 2", html)
     assert built.status.commit[:10] in html

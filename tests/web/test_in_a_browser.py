@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from support import story
+from support.browsing import expect, press
 from support.dashboard import MARKUP, serving, stuck
 from support.instrument import PAGE, SERVER, START, command, one_unit, require, wanting_a_browser
 from support.run import Run
@@ -13,12 +14,6 @@ from support.server import call, calls, write
 
 import makegood
 from makegood.core import events as ev
-
-expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 @pytest.mark.slow

@@ -32,7 +32,7 @@ def serve(
     """
     import gc
 
-    from makegood.web.launch import Flags
+    from makegood.web.bodies import Flags
     from makegood.web.server import Dashboard
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -227,6 +227,7 @@ class State:
     charter: Charter | None = None
     charter_step: Literal["write", "approve", "approved"] = "write"
     amended: dict[str, str] = field(default_factory=dict)  # criterion -> its text as first approved
+    worded: dict[str, Criterion] = field(default_factory=dict)  # by the operator, before the charter was approved
     waived: frozenset[str] = frozenset()
 
     contract: Contract | None = None

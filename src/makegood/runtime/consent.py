@@ -74,7 +74,7 @@ def require_consent(folder: Path, settings: Mapping[str, object], in_force: Coll
     """`settings` are the file's. `in_force` names those that no flag or stored run overrides."""
     if any(each.setting in in_force for each in widenings(settings)) and is_tracked(folder):
         record = _record_of(folder)
-        if not (record.is_file() and record.read_text() == _digest(settings)):
+        if not (record.is_file() and record.read_text() == digest_of(settings)):
             raise NeedsConsent(folder, settings)
 
 
@@ -85,7 +85,7 @@ def is_tracked(folder: Path) -> bool:
 
 def give_consent(folder: Path, settings: Mapping[str, object]) -> None:
     try:
-        put(_record_of(folder), _digest(settings).encode(), private=True)
+        put(_record_of(folder), digest_of(settings).encode(), private=True)
     except OSError as error:
         sentence = f"Your consent cannot be kept in {_record_of(folder).parent}: {error.strerror}."
         raise UsageError(f"{sentence} XDG_STATE_HOME sets another place.") from error
@@ -113,7 +113,7 @@ def _shown(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _digest(settings: Mapping[str, object]) -> str:
+def digest_of(settings: Mapping[str, object]) -> str:
     wide = {each.setting: settings[each.setting] for each in widenings(settings)}
     return hashlib.sha256(json.dumps(wide, sort_keys=True).encode()).hexdigest()
 

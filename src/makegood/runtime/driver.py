@@ -78,6 +78,7 @@ class Driver:
         self._trial_at: str | None = None
         self._backed_up_at = -math.inf
         self._lock_file = project.lock_path.stat()
+        project.pause_path.unlink(missing_ok=True)  # it was meant for an earlier driver
 
     def drive(self, terms: ev.Terms | None = None) -> Stop | None:
         """Drives the run until it is over or waits. A run that was driven before is given its `terms` again.
@@ -262,6 +263,8 @@ class Driver:
         return self._journal.refresh().heard and not self._interrupted
 
     def _look(self) -> bool:
+        if self._project.pause_path.exists():
+            self._interrupt()
         observer, self._observer = self._observer, None  # one that raises is not called again
         staying = bool(observer and observer.look(self._journal))
         self._observer = observer

@@ -10,6 +10,7 @@ from typing import Literal
 
 from makegood.agents.condensing import room_in
 from makegood.core.errors import Halt
+from makegood.core.events import IS_THINKING
 from makegood.core.messages import Message, Prompt, Reply, Request, Result, ToolSpec, Usage
 from makegood.core.settings import ModelSettings
 from makegood.core.text import one_line
@@ -51,7 +52,7 @@ class Unrecorded:
             self.show(text)
 
     def thinking(self, model: str) -> None:
-        self.waiting(model and f"{model} is thinking")
+        self.waiting(model and model + IS_THINKING)
 
     def replied(self, reply: Reply, usage: Usage) -> None: ...
 

@@ -50,9 +50,9 @@ class Preview:
 
 
 @contextmanager
-def preview(project: Project, port: int | None = None) -> Iterator[Preview]:
+def preview(project: Project, port: int | None = None, run: str | None = None) -> Iterator[Preview]:
     """Serves the delivered commit, or else trunk. Raises UsageError, Halt or AppEnded if it cannot be served."""
-    with project.journal() as journal:
+    with project.journal(run) as journal:
         state = journal.state
         repo = project.repo(journal.ledger, journal)
         for commit in filter(

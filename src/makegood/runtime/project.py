@@ -19,6 +19,7 @@ from makegood.git.importing import import_commit
 from makegood.git.process import GitError
 from makegood.runtime import own_folder
 from makegood.runtime.backup import Backup
+from makegood.runtime.publication import with_publication
 from makegood.store.database import Schema
 from makegood.store.journal import Journal
 from makegood.store.ledger import Ledger
@@ -47,6 +48,7 @@ class Project:
         self.pointer_path = self.home / "database.json"
         self.repo_path = self.home / "repo.git"
         self.lock_path = self.home / "driver.lock"
+        self.pause_path = self.home / "pause"  # while it exists, the driver is asked to stop
         self.relay_path = self.home / "relay"
         self.scratch = self.home / "work"  # nothing in it outlives a driver
         self.trial = self.home / "trial"  # trunk, for an operator who is asked for a verdict
@@ -127,10 +129,10 @@ class Project:
             raise WorkLost(f"the commit {commit[:10]}")
 
     @contextmanager
-    def journal(self) -> Iterator[Journal]:
-        """Opens the latest run's journal."""
+    def journal(self, run: str | None = None) -> Iterator[Journal]:
+        """Opens that run's journal, or the latest's."""
         with self.ledger() as ledger:
-            yield Journal(ledger, ledger.runs()[-1])
+            yield Journal(ledger, run or ledger.runs()[-1])
 
     @contextmanager
     def ledger(self) -> Iterator[Ledger]:
@@ -153,7 +155,8 @@ class Project:
         # Checked before and after the read, so that a run that is just starting or ending does not look abandoned.
         driven = self.driven
         with self.journal() as journal:
-            return status_of(journal.state, driven=driven or self.driven)
+            status = status_of(journal.state, driven=driven or self.driven)
+            return with_publication(self.home, journal.state, status)
 
     def evidence(self) -> Evidence:
         with self.journal() as journal:

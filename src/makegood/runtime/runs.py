@@ -102,9 +102,7 @@ def _start(
     if retire is not None:
         _settle(project, options)
         with project.journal() as journal:
-            kept = journal.state.terms
-        # A replay's settings were the recording's, and name no model.
-        last = None if kept.settings.models.is_replay else _handed_on(kept)
+            last = handed_on(journal.state.terms)
     brief, terms = clean_brief(brief), terms_for(project, options, last)
     checks = operator_checks(project.folder, commands)
     require_git()
@@ -147,7 +145,10 @@ def files_for(project: Project, brief: str, options: Options) -> Gathered:
     return gather(brief, options.attach, project.folder, only_tracked=bool(options.issue_url))
 
 
-def _handed_on(terms: ev.Terms) -> ev.Terms:
+def handed_on(terms: ev.Terms) -> ev.Terms | None:
+    """What a change keeps of the last run's terms. A replay's were the recording's, and name no model."""
+    if terms.settings.models.is_replay:
+        return None
     filed = {name: value for name, value in terms.settings_file.items() if name != "run.mode"}
     return ev.Terms(settings=terms.settings.model_copy(update={"run": RunSettings()}), settings_file=filed)
 
@@ -233,7 +234,7 @@ def settings_for(project: Project, options: Options, stored: ev.Terms | None) ->
 
 
 def terms_for(project: Project, options: Options, stored: ev.Terms | None = None) -> ev.Terms:
-    settings = _with_a_model(settings_for(project, options, stored))
+    settings = with_a_model(settings_for(project, options, stored))
     check_agents(settings)
     for name in settings.models.roster():
         if name not in options.offline_models:
@@ -247,7 +248,7 @@ def terms_for(project: Project, options: Options, stored: ev.Terms | None = None
     )
 
 
-def _with_a_model(settings: Settings) -> Settings:
+def with_a_model(settings: Settings) -> Settings:
     models = settings.models
     if models.default or models.names_every_role:
         return settings

@@ -40,7 +40,7 @@ def _bug(id: str, seeded: SeededBug) -> BugView:
 def summary_of(state: State) -> tuple[str, ...]:
     if not (state.policy.attack and (state.attack.rounds or state.attack.seedings or state.report)):
         return ()
-    return (*_tried(state), *_found(state), *_seeded(state), _remaining(state))
+    return (*_tried(state), *_found(state), *seeded(state), _remaining(state))
 
 
 def not_shown(state: State) -> Iterator[str]:
@@ -57,10 +57,14 @@ def not_shown(state: State) -> Iterator[str]:
         yield f"The check of {check.criterion} ({check.label}) is unproved: it has only failed before its tests began."
 
 
+def was_attacked(state: State) -> bool:
+    return state.attack.rounds > ("attack" in state.attack.undone)
+
+
 def _tried(state: State) -> Iterator[str]:
     attack = state.attack
-    if attack.rounds > ("attack" in attack.undone):
-        what = f": {'; '.join(each.rstrip('.') for each in attack.tried)}" if attack.tried else ""
+    if was_attacked(state):
+        what = f": {'; '.join(one_line(each, 50).rstrip('.') for each in attack.tried)}" if attack.tried else ""
         yield f"A tester attacked it{f' {attack.rounds} times' * (attack.rounds > 1)}{what}."
     else:
         yield "No tester attacked it."
@@ -74,7 +78,7 @@ def _found(state: State) -> Iterator[str]:
         yield f"Reviewers, testers and the judge made {count(states.total(), 'finding')}: {', '.join(parts)}."
 
 
-def _seeded(state: State) -> Iterator[str]:
+def seeded(state: State) -> Iterator[str]:
     bugs, others = bugs_of(state, counted=True), len(bugs_of(state, counted=False))
     if not bugs:
         yield "No seeded bug measured the checks."

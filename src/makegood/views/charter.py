@@ -29,6 +29,7 @@ class CriterionView(Value):
     guard: bool
     lacks: tuple[str, ...]  # what it needs and the sandbox does not have
     source: str | None = None  # in a run with attachments: the passage that it comes from
+    worded: bool = False  # by the operator
 
 
 class Saying(Value):
@@ -66,6 +67,7 @@ def charter_of(state: State) -> CharterView:
                 id=c.id,
                 text=c.text,
                 guard=c.guard,
+                worded=c.id in state.worded,
                 lacks=tuple(n for n in c.needs if n in state.equipment.lacks),
                 source=str(c.source or "no passage that makegood could find") if state.attachments else None,
             )

@@ -23,9 +23,9 @@ class FileDiff(Value):
     left_out: int
 
 
-def files_of(patch: str) -> tuple[FileDiff, ...]:
+def files_of(patch: str, *, whole: bool = False) -> tuple[FileDiff, ...]:
     parts = re.split(r"(?:^|\n)diff --git ", patch)[1:]
-    return tuple(_file(part, max(40, _MOST_LINES // len(parts))) for part in parts)
+    return tuple(_file(part, len(part) if whole else max(40, _MOST_LINES // len(parts))) for part in parts)
 
 
 def _file(part: str, most: int) -> FileDiff:

@@ -15,6 +15,7 @@ from makegood.views.attachments import unseen
 from makegood.views.attack import BugView
 from makegood.views.protection import Protection, protection_of
 
+_MOST_NAMES = 200  # a project's own suite may have thousands
 _QUICK = (
     "That it does what you asked. In quick mode one reviewer reads the change, and any test of it is its builder's "
     "own. No criteria were agreed, no check was seen to fail first, and no tester or judge tried it."
@@ -33,6 +34,8 @@ class RecordView(Value):
     flaky: bool
     output: str | None  # hash of a blob
     screenshot: str | None
+    test_names: tuple[str, ...] = ()  # the first of `tests`
+    criterion: str | None = None  # or the finding that it checks
 
 
 class DisputeView(Value):
@@ -53,6 +56,7 @@ class CriterionEvidence(Value):
     disputes: tuple[DisputeView, ...]
     verdict: str | None  # the judge's reason
     source: str | None = None  # the attached passage that it comes from
+    units: tuple[str, ...] = ()  # the addresses of those that were to build it
 
 
 class FindingView(Value):
@@ -93,6 +97,7 @@ class Evidence(Value):
     remarks: tuple[str, ...] = ()  # what reviewers found in work that they approved. Each is among `findings` too
     protection: Protection | None = None
     summary: tuple[str, ...] = ()  # what was tried, found, mended and caught, and what remains
+    tried: tuple[str, ...] = ()  # by the tester, in its own words
     findings: tuple[FindingView, ...] = ()
     known_defects: tuple[FindingView, ...] = ()  # all that are open or waived, from this run or an earlier one
     seeded_bugs: tuple[BugView, ...] = ()
@@ -118,6 +123,7 @@ def evidence_of(state: State) -> Evidence:
         remarks=tuple(f"{'integration' if about == ROOT else about}: {remark}" for about, remark in state.remarks),
         protection=protection_of(state),
         summary=attack.summary_of(state),
+        tried=state.attack.tried,
         findings=tuple(_finding(state, finding) for finding in defects.findings_of(state)),
         known_defects=tuple(_finding(state, finding) for finding in defects.known_defects(state)),
         seeded_bugs=attack.bugs_of(state, counted=True),
@@ -180,6 +186,7 @@ def _criterion(state: State, criterion: Criterion) -> CriterionEvidence:
         met=oracle.is_met(state, criterion.id),
         records=tuple(_record(state, latest[check.id]) for check in checks if check.id in latest),
         guard=criterion.guard,
+        units=tuple(leaf for leaf in state.plan.leaves if criterion.id in state.plan.units[leaf].criteria),
         source=str(criterion.source) if criterion.source else None,
         waived=criterion.id in state.waived,
         amended_from=state.amended.get(criterion.id),
@@ -206,4 +213,6 @@ def _record(state: State, record: Record) -> RecordView:
         flaky=record.check.id in state.flaky,
         output=record.output,
         screenshot=record.screenshot,
+        test_names=record.named_tests[:_MOST_NAMES],
+        criterion=record.check.criterion,
     )

@@ -11,12 +11,15 @@ from starlette.exceptions import HTTPException
 from makegood.core.errors import UsageError
 from makegood.core.text import printable
 from makegood.web import api, pages
+from makegood.web.consents import Unagreed
 from makegood.web.guard import Guard
 from makegood.web.projects import NotFound, ServedProjects
 from makegood.web.rendering import STATIC, environment
+from makegood.web.starts import Starts
+from makegood.web.wording import for_a_page
 
 
-def make_app(projects: ServedProjects, token: str, closing: Callable[[], bool]) -> FastAPI:
+def make_app(projects: ServedProjects, starts: Starts, token: str, closing: Callable[[], bool]) -> FastAPI:
     app = FastAPI(
         title="makegood",
         description='Send the token of the printed link as a Bearer token. A refusal is `{"error": TEXT}`.',
@@ -24,7 +27,8 @@ def make_app(projects: ServedProjects, token: str, closing: Callable[[], bool]) 
         docs_url=None,  # that page would load its script from a CDN
         redoc_url=None,
     )
-    app.state.projects, app.state.closing, app.state.templates = projects, closing, environment()
+    app.state.projects, app.state.starts = projects, starts
+    app.state.closing, app.state.templates = closing, environment()
     for name in app.state.templates.list_templates():
         app.state.templates.get_template(name)
     app.include_router(api.router)
@@ -41,8 +45,10 @@ def _explain(request: Request, error: Exception) -> Response:
     match error:
         case NotFound():
             return _refuse(request, 404, str(error))
+        case Unagreed():
+            return JSONResponse({"error": printable(str(error)), "consent": error.consent.model_dump()}, 409)
         case UsageError():
-            return _refuse(request, 400, str(error))
+            return _refuse(request, 400, for_a_page(str(error)))
         case RequestValidationError():
             faults = (f"`{'.'.join(map(str, f['loc'][1:])) or 'body'}`: {f['msg']}." for f in error.errors())
             return _refuse(request, 422, " ".join(faults))

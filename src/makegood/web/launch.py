@@ -1,58 +1,42 @@
-"""Runs `makegood build`, `change` or `resume` as a separate process, which goes on when the server stops."""
+"""Runs a makegood command as a separate process, which goes on when the server stops."""
 
 import json
+import os
+import re
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from typing import IO
-
-from pydantic import ConfigDict, Field
+from typing import IO, Any
 
 from makegood.core.errors import UsageError
 from makegood.core.text import clip
-from makegood.core.value import Value
 from makegood.runtime.project import Project
 
-
-class Body(Value):
-    """What a request holds. FastAPI needs its schema as the route is made."""
-
-    model_config = ConfigDict(defer_build=False)
-
-
-class Flags(Body):
-    """What `build` and `resume` both take. A blank is left out."""
-
-    model: str | None = None
-    base_url: str | None = None
-    settings: dict[str, str | int | float] = Field(default_factory=dict, examples=[{"bounds.usd": 5}])
-    overrides: tuple[str, ...] = Field(default=(), description="Further settings, each as for `--set`.")
-
-    def words(self) -> list[str]:
-        """The command-line arguments. Each value is joined to its option, so that none can be read as an option."""
-        named = [f"{name}={value}" for name, value in self.settings.items() if str(value).strip()]
-        pairs = [("model", self.model), ("base-url", self.base_url), *(("set", s) for s in (*named, *self.overrides))]
-        return [f"--{option}={value.strip()}" for option, value in pairs if value and value.strip()]
+_PROGRESS = re.compile(r"(?m)^(?:Downloading |Downloaded |Converting |Another makegood is fetching ).*")
+_PROGRESS_BYTES = 20_000  # a download is the first thing that is told
 
 
 class Launch:
     def __init__(
-        self, project: Project, words: Sequence[str], stdin: str = "", refused: Callable[[], None] = lambda: None
+        self, project: Project, words: Sequence[str], stdin: str = "", ended: Callable[[bool], None] = lambda _: None
     ) -> None:
+        """`ended` is told whether the command was refused."""
         self.alive = True
         self.refusal: str | None = None  # why it ended, if the ledger cannot say
+        self.printed: dict[str, Any] = {}  # its JSON, once it has ended
+        self._lock = threading.Lock()
         # -P, since agents' code in the working directory could otherwise be imported as makegood.
         argv = [sys.executable, "-P", "-m", "makegood", *words, f"--dir={project.folder}", "--json"]
         try:
             with ExitStack() as opened:
                 # Files, since writing to a pipe would end the process once the server has gone.
-                given, out, err = (opened.enter_context(tempfile.TemporaryFile()) for _ in range(3))
+                given, out, self._err = (opened.enter_context(tempfile.TemporaryFile()) for _ in range(3))
                 given.write(stdin.encode())
                 given.seek(0)
-                process = subprocess.Popen(argv, stdin=given, stdout=out, stderr=err, start_new_session=True)
+                process = subprocess.Popen(argv, stdin=given, stdout=out, stderr=self._err, start_new_session=True)
                 files = opened.pop_all()
         except ValueError:
             raise UsageError("The model or a setting holds a character that cannot be typed. Enter it again.") from None
@@ -60,23 +44,31 @@ class Launch:
             raise UsageError(f"makegood could not be started: {error.strerror}.") from error
 
         def watch() -> None:
-            with files:
+            code = process.wait()
+            with self._lock, files:
                 try:
-                    self.refusal = _refusal(process.wait(), out, err)
-                    if self.refusal:
-                        refused()
+                    self._read(code, out)
+                    ended(bool(self.refusal))
                 finally:
                     self.alive = False
 
         threading.Thread(target=watch, daemon=True).start()
 
+    @property
+    def progress(self) -> str | None:
+        """How far the download of a local model is."""
+        with self._lock:
+            told = os.pread(self._err.fileno(), _PROGRESS_BYTES, 0) if self.alive else b""
+        return next(reversed(_PROGRESS.findall(told.decode(errors="replace"))), None)
 
-def _refusal(code: int, out: IO[bytes], err: IO[bytes]) -> str | None:
-    out.seek(0)
-    with suppress(ValueError):
-        error: str | None = json.load(out).get("error")
-        return error
-    err.seek(0)
-    if code < 0:
-        return f"The process was ended by signal {-code}."
-    return f"The process ended with status {code}.\n{clip(err.read().decode(errors='replace'), 1500)}".strip()
+    def _read(self, code: int, out: IO[bytes]) -> None:
+        out.seek(0)
+        with suppress(ValueError):
+            self.printed = json.load(out)
+            self.refusal = self.printed.get("error")
+            return
+        self._err.seek(0)
+        told = clip(self._err.read().decode(errors="replace"), 1500)
+        self.refusal = f"The process ended with status {code}.\n{told}".strip()
+        if code < 0:
+            self.refusal = f"The process was ended by signal {-code}."

@@ -21,9 +21,9 @@ class PreviewView(Value):
 
 
 class PreviewRunner:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, run: str) -> None:
         self.view = PreviewView()
-        self._project = project
+        self._project, self._run = project, run
         self._lock = threading.RLock()
         self._end = threading.Event()
         self._thread: threading.Thread | None = None
@@ -49,7 +49,7 @@ class PreviewRunner:
         if earlier:
             earlier.join()  # it may still hold the port, and be saving
         try:
-            with preview(self._project) as served:
+            with preview(self._project, run=self._run) as served:
                 self._tell(end, PreviewView(state="up", port=urlsplit(served.url).port, commit=served.commit))
                 threading.Thread(target=self._watch, args=(served, end), daemon=True).start()
                 end.wait()

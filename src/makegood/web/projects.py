@@ -2,32 +2,19 @@
 
 import hashlib
 import os
-import secrets
 import threading
-from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from makegood.core.errors import UsageError
-from makegood.core.settings import Settings
-from makegood.runtime.config import load_settings
-from makegood.runtime.consent import SETTINGS_FILE
-from makegood.runtime.folders import folder_name, inherit_settings, new_folder
-from makegood.runtime.inputs import clean_brief
+from makegood.core.text import one_line
+from makegood.runtime.own_folder import NAME
 from makegood.runtime.project import NoRun, Project
-from makegood.web.launch import Flags, Launch
 from makegood.web.run import Run
 
 
 class NotFound(Exception):
     pass
-
-
-class _Start(NamedTuple):
-    launch: Launch
-    project: str  # its key
-    earlier_runs: int
 
 
 class _Opened:
@@ -54,12 +41,19 @@ class _Opened:
     def run(self, id: str) -> Run | None:
         if id not in (ids := self.ids()):
             return None
+        wanted = self._open(id, ids)
+        # A change that was cancelled leaves the project as the completed run before it did.
+        left = next((run for run in (self._open(each, ids) for each in reversed(ids)) if not run.cancelled), None)
+        current = left or self.runs[ids[-1]]
+        for run in self.runs.values():
+            run.latest, run.current = run.id == ids[-1], current
+            if run is not current:
+                run.showing.stop()  # no page offers to stop it any more
+        return wanted
+
+    def _open(self, id: str, ids: list[str]) -> Run:
         if id not in self.runs:
             self.runs[id] = Run(id, self._project, self._ledger, id.partition("-")[2], ids.index(id) + 1)
-        for run in self.runs.values():
-            run.latest = run.id == ids[-1]
-            if not run.latest:
-                run.showing.stop()  # no page offers to stop it any more
         return self.runs[id]
 
     def close(self) -> None:
@@ -71,17 +65,10 @@ class _Opened:
 class ServedProjects:
     """The projects that the dashboard serves. A run's id names its folder too, since a copy holds the same runs."""
 
-    def __init__(self, folder: Path, defaults: Flags) -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = Project(folder).folder
-        self._defaults = defaults
         self._opened: dict[str, _Opened] = {}
-        self._starts: dict[str, _Start] = {}
         self._lock = threading.RLock()
-
-    def settings(self) -> Settings:
-        """The settings that a new project starts with."""
-        given = self._defaults
-        return load_settings(self.folder, model=given.model, base_url=given.base_url, overrides=given.overrides)
 
     def runs(self) -> tuple[list[Run], dict[Path, str]]:
         """Every run, and the error of each project that cannot be read."""
@@ -105,49 +92,22 @@ class ServedProjects:
                 raise NotFound("There is no such run here. Its folder may have been moved or renamed.")
             return run
 
-    def start(self, brief: str, flags: Flags, more: Sequence[str] = ()) -> str:
-        """Starts a build in a new folder. Returns the key that `started` takes."""
-        brief, models = clean_brief(brief), self.settings().models
-        # The model is given once and last, so that no default overrides what the form says.
-        standing = [
-            s for s in self._defaults.overrides if not s.strip().startswith(("models.default", "models.base_u"))
-        ]
-        chosen = {
-            "model": models.default if flags.model is None else flags.model,
-            "base_url": models.base_url if flags.base_url is None else flags.base_url,
-        }
-        words = [*Flags(overrides=tuple(standing)).words(), *flags.model_copy(update=chosen).words(), *more]
-        folder = new_folder(self.folder, folder_name(brief))
-        try:
-            inherit_settings(folder)
-            launch = Launch(Project(folder), ["build", "-", *words], brief, lambda: _take_back(folder))
-        except UsageError:
-            _take_back(folder)
-            raise
-        return self._note(_Start(launch, self._key(folder), 0))
-
-    def change(self, run: Run, text: str) -> str:
-        """Starts a change to the run's project. Returns the key that `started` takes."""
-        if not run.latest:
-            raise UsageError("This project has a later run. A change starts from that one.")
-        launch = Launch(run.project, ["change", "-"], clean_brief(text))
-        return self._note(_Start(launch, self._key(run.project.folder), run.number))
-
-    def _note(self, start: _Start) -> str:
-        key = secrets.token_hex(6)
-        self._starts[key] = start
-        return key
-
-    def started(self, key: str) -> tuple[str | None, str | None]:
-        """The new run's id, or why there is none. Both are None until that is known."""
-        if key not in self._starts:
-            raise NotFound("This server made no such start. If a run began, it is in the list of runs.")
-        launch, project, earlier_runs = self._starts[key]
-        alive = launch.alive
+    def ids_in(self, folder: Path) -> list[str]:
         with self._lock:
-            if (opened := self._find(project)) and (new := opened.ids()[earlier_runs:]):
-                return new[0], None
-        return None, None if alive else launch.refusal or "It ended before a run began."
+            return opened.ids() if (opened := self._find(self._key(folder))) else []
+
+    def repositories(self) -> list[str]:
+        """The names of the folders in which a run can be started: `.` is the served one."""
+        has_work = (f for f in self._folders() if any(os.path.exists(f / name) for name in (".git", NAME)))  # noqa: PTH110
+        return [str(folder.relative_to(self.folder)) for folder in has_work]
+
+    def repository(self, name: str) -> Project:
+        if os.path.normpath(name) not in self.repositories():
+            raise UsageError(
+                f"“{one_line(name, 80)}” is not a git repository that is served here. "
+                "Name `.`, or a folder directly inside it."
+            )
+        return Project(self.folder / os.path.normpath(name))
 
     def close(self) -> None:
         with self._lock:
@@ -157,11 +117,13 @@ class ServedProjects:
     def _key(self, folder: Path) -> str:
         return hashlib.sha256(os.fsencode(folder.relative_to(self.folder))).hexdigest()[:8]
 
-    def _projects(self) -> dict[str, Project]:
-        folders = [self.folder]
+    def _folders(self) -> list[Path]:
         with suppress(OSError):
-            folders += sorted(self.folder.iterdir())
-        projects = map(Project, folders)
+            return [self.folder, *sorted(path for path in self.folder.iterdir() if path.name != NAME)]
+        return [self.folder]
+
+    def _projects(self) -> dict[str, Project]:
+        projects = map(Project, self._folders())
         return {self._key(p.folder): p for p in projects if os.path.isdir(p.home)}  # noqa: PTH112 (Path raises if denied)
 
     def _find(self, key: str) -> _Opened | None:
@@ -178,11 +140,3 @@ class ServedProjects:
             except NoRun:
                 return None
         return self._opened[key]
-
-
-def _take_back(folder: Path) -> None:
-    """A refused start leaves no folder behind, unless something was put in it."""
-    with suppress(OSError):
-        if all(path.name == SETTINGS_FILE for path in folder.iterdir()):
-            (folder / SETTINGS_FILE).unlink(missing_ok=True)
-            folder.rmdir()

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from makegood.core.errors import RESUME
 from makegood.core.job_kinds import JOB_KINDS
 from makegood.core.stages import STAGES
 from makegood.core.text import clip, count, one_line, printable
@@ -17,7 +18,7 @@ from makegood.sandbox.backends import confines
 from makegood.views import figures
 from makegood.views.jobs import PHASES, owner_of_job
 from makegood.views.log import doing
-from makegood.web.standing import proposed_settings
+from makegood.web.wording import for_a_page, proposed_settings
 
 STATIC = Path(__file__).with_name("static")
 
@@ -62,9 +63,11 @@ def environment(clean: Callable[[str], str] = printable) -> Environment:
         "edited": _edited,
         "owner": owner_of_job,
         "doing": doing,
+        "test_name": lambda id: id.partition("::")[2] or id,  # its check names the file
+        "for_a_page": for_a_page,
         "proposed": proposed_settings,
     }
-    templates.globals |= {"STAGES": STAGES, "PHASES": PHASES, "confines": confines}
+    templates.globals |= {"RESUME": RESUME, "STAGES": STAGES, "PHASES": PHASES, "confines": confines}
     return templates
 
 

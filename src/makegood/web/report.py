@@ -16,6 +16,7 @@ from makegood.views.faults import faults_of
 from makegood.views.plan import plan_of
 from makegood.views.status import status_of
 from makegood.views.timeline import RunLog
+from makegood.views.trust import trust_of
 from makegood.web.rendering import STATIC, environment
 
 
@@ -33,7 +34,9 @@ def report_of(project: Project, journal: Journal, *, driven: bool) -> str:
             status=status_of(state, driven=driven),
             charter=charter_of(state) if state.charter else None,
             plan=plan_of(state),
-            evidence=evidence_of(state),
+            evidence=(evidence := evidence_of(state)),
+            trust=trust_of(state, evidence),
+            moving=(),
             faults=faults_of(state),
             timeline=run_log.timeline(state),
             url=None,

@@ -5,22 +5,33 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from typing import Literal
 
 from makegood.core import events as ev
 from makegood.core.errors import UsageError
 from makegood.core.stages import Stop
 from makegood.core.state import State
+from makegood.core.value import Value
 from makegood.git import Repo
+from makegood.runtime.checking import CheckReport
 from makegood.runtime.project import Project
 from makegood.store.journal import Journal
 from makegood.store.ledger import Ledger
 from makegood.views.jobs import JobView, Owner, job_ids, job_of
 from makegood.views.timeline import RunLog
-from makegood.web.launch import Flags, Launch
+from makegood.web.bodies import Flags
+from makegood.web.launch import Launch
 from makegood.web.previews import PreviewRunner
+from makegood.web.wording import for_a_page
 
 _LEAVING_SECONDS = 60  # a driver that holds a stopped run for longer has a person at its prompt
 _LOOK_SECONDS = 0.1
+
+
+class Checking(Value):
+    state: Literal["off", "running", "ended"] = "off"
+    report: CheckReport | None = None
+    error: str | None = None
 
 
 class Run:
@@ -31,16 +42,28 @@ class Run:
         self.journal = Journal(ledger, name, self._unlogged)
         self.number = number  # among its project's runs, from 1
         self.latest = True
-        self.showing = PreviewRunner(project)
+        self.current = self  # the project's latest run that was not cancelled, or else its latest
+        self.showing = PreviewRunner(project, name)
         self._log = RunLog()
         self._last = self.journal.state.seq
         self._launch: Launch | None = None
         self._launched_at: tuple[Stop | None, int] = (None, 0)
         self._going_on = 0
+        self._check: Launch | None = None
 
     @cached_property
     def repo(self) -> Repo:
         return self.project.repo(self.journal.ledger, self.journal)
+
+    @property
+    def cancelled(self) -> bool:
+        return self.journal.refresh().cancelled
+
+    def last_terms(self) -> ev.Terms:
+        """Those of the project's latest run."""
+        if self.latest:
+            return self.journal.refresh().terms
+        return Journal(self.journal.ledger, self.journal.ledger.runs()[-1]).state.terms
 
     @contextmanager
     def reading(self) -> Iterator[tuple[State, bool]]:
@@ -63,7 +86,15 @@ class Run:
 
     def refusal(self, state: State, driven: bool) -> str | None:
         """Why the last resume failed, until the run has a new event or a driver."""
-        return self._launch.refusal if self._launch and not driven and state.seq == self._launched_at[1] else None
+        launch = self._unheard(state)
+        return for_a_page(launch.refusal) if launch and launch.refusal and not driven else None
+
+    def progress(self, state: State) -> str | None:
+        """How far a resume is with downloading its model."""
+        return launch.progress if (launch := self._unheard(state)) else None
+
+    def _unheard(self, state: State) -> Launch | None:
+        return self._launch if state.seq == self._launched_at[1] else None
 
     def version(self) -> str:
         """A string that changes whenever a page of this run might."""
@@ -71,7 +102,8 @@ class Run:
             newer = self.journal.ledger.entries(self.journal.run, max(self._last, state.seq), transcripts=True)
             self._last = newer[-1].seq if newer else max(self._last, state.seq)
             flags = (driven, self.is_resuming(state, driven), bool(self.refusal(state, driven)))
-            return f"{self._last}-{''.join(str(int(flag)) for flag in flags)}-{self.showing.view.state}"
+            told = (self._last, "".join(str(int(flag)) for flag in flags), self.showing.view.state)
+            return "-".join(map(str, (*told, self.checking().state, abs(hash(self.progress(state) or 0)))))
 
     def run_log(self) -> RunLog:
         """The run's log, up to the same event as the state. Use it within `reading`."""
@@ -128,6 +160,32 @@ class Run:
             if self._is_held():
                 raise UsageError("A process is driving this run already.")
             self._resume(flags)
+
+    def pause(self) -> None:
+        """Returns once no process drives the run."""
+        deadline = time.monotonic() + _LEAVING_SECONDS
+        try:
+            while self._is_held():
+                if time.monotonic() > deadline:
+                    raise UsageError("The process that drives this run has not stopped yet. Try again.")
+                self.project.pause_path.touch()  # each time, since a driver that is just starting removes it
+                time.sleep(_LOOK_SECONDS)
+        finally:
+            self.project.pause_path.unlink(missing_ok=True)
+
+    def check(self) -> None:
+        with self.journal.reading():
+            if not (self._check and self._check.alive):
+                self._check = Launch(self.project, ["check"])
+
+    def checking(self) -> Checking:
+        if not (launch := self._check):
+            return Checking()
+        if launch.alive:
+            return Checking(state="running")
+        if launch.refusal:
+            return Checking(state="ended", error=for_a_page(launch.refusal))
+        return Checking(state="ended", report=CheckReport.model_validate(launch.printed))
 
     def _is_leaving(self) -> bool:
         with self.reading() as (state, driven):

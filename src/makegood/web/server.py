@@ -9,9 +9,11 @@ from pathlib import Path
 import uvicorn
 
 from makegood.core.errors import UsageError
+from makegood.runtime.project import Project
 from makegood.web.app import make_app
-from makegood.web.launch import Flags
+from makegood.web.bodies import Flags
 from makegood.web.projects import ServedProjects
+from makegood.web.starts import Starts
 
 USUAL_PORT = 8420
 _OPEN_FILES = 8192  # each project keeps its ledger open
@@ -21,12 +23,13 @@ class Dashboard:
     """The dashboard's server. It listens as soon as it is created, and answers in `serve`."""
 
     def __init__(self, folder: Path, defaults: Flags, port: int | None = None) -> None:
-        self._projects = ServedProjects(folder, defaults)
+        self._projects = ServedProjects(folder)
         if self._projects.folder.exists() and not self._projects.folder.is_dir():
             raise UsageError(f"{self._projects.folder} is not a folder. Name another with --dir.")
-        self._projects.settings()  # raises if the settings are invalid
+        starts = Starts(self._projects, defaults)
+        starts.settings(Project(folder))  # raises if the settings are invalid
         self.token = secrets.token_urlsafe(24)
-        app = make_app(self._projects, self.token, lambda: self._server.should_exit)
+        app = make_app(self._projects, starts, self.token, lambda: self._server.should_exit)
         # No access log: the first request's line holds the token.
         config = uvicorn.Config(
             app, log_level="warning", access_log=False, ws="none", proxy_headers=False, timeout_graceful_shutdown=3

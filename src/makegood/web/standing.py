@@ -1,11 +1,11 @@
 """Summarises a run's state for the dashboard, with a headline and a mood that sets its colour."""
 
 import hashlib
-import re
 from typing import Literal
 
-from makegood.core.errors import RESUME
+from makegood.core.events import IS_THINKING
 from makegood.core.messages import Spend
+from makegood.core.policy import Mode
 from makegood.core.stages import Stage, Stop
 from makegood.core.state import State
 from makegood.core.text import count, one_line, printable
@@ -25,6 +25,10 @@ _STOP_NAMES = {
     "provider_refused": "The model's server refused the request",
     "sandbox_unavailable": "There is no working sandbox",
     "sandbox_lacks": "The sandbox cannot show a criterion",
+    "tests_cannot_run": "The project's own tests cannot be run",
+    "too_large": "This is too large for quick mode",
+    "work_lost": "Some stored work is lost",
+    "left_recording": "The replay has left its recording",
     "registry_unreachable": "The package registry is not answering",
     "no_usable_reply": "The model gave nothing usable",
     "gave_up": "The model gave up",
@@ -55,12 +59,18 @@ class Standing(Value):
     refusal: str | None  # why the last resume failed
     spend: Spend
     time: float  # of its last control event
+    moving: bool  # some job is at work, and not waiting for a server or the relay
+    mode: Mode
+    replay: bool
+    instead: str | None  # if it is cancelled: the page of the run that left the project as it is
     seen: str | None  # a hash of the charter or plan that waits for approval
 
 
 def standing_of(run: Run, state: State, driven: bool) -> Standing:
     stop = None if run.is_resuming(state, driven) else stop_of(state, driven=driven)
     mood, headline = _mood(state, stop)
+    waiting = {job for job, wait in state.waits.items() if not wait.endswith(IS_THINKING)}
+    moving = mood == "running" and not (waiting and waiting.issuperset(each.job.id for each in state.running))
     return Standing(
         id=run.id,
         url=f"/runs/{run.id}",
@@ -71,7 +81,11 @@ def standing_of(run: Run, state: State, driven: bool) -> Standing:
         stage=state.stage,
         state="cancelled" if state.cancelled else "completed" if state.over else "waiting" if stop else "running",
         mood=mood,
-        headline=headline,
+        headline=run.progress(state) or headline,
+        moving=moving,
+        instead=f"/runs/{run.current.id}" if state.cancelled and run.current is not run else None,
+        mode=state.policy.mode,
+        replay=state.terms.settings.models.is_replay,
         stop=stop,
         driven=driven,
         refusal=run.refusal(state, driven),
@@ -84,6 +98,8 @@ def standing_of(run: Run, state: State, driven: bool) -> Standing:
 def _mood(state: State, stop: Stop | None) -> tuple[Mood, str]:
     if state.cancelled:
         return "cancelled", "Cancelled"
+    if state.over and not state.policy.agrees:
+        return "completed", "Completed in quick mode"
     if state.over:
         waived = f", {len(state.waived)} waived" if state.waived else ""
         return (
@@ -112,8 +128,3 @@ def approval_hash(state: State) -> str | None:
         return None
     view = charter_of(state) if state.awaiting == "charter" else plan_of(state)
     return hashlib.sha256(view.model_dump_json().encode()).hexdigest()[:16]
-
-
-def proposed_settings(stop: Stop) -> dict[str, str]:
-    """The settings in the command that the stop suggests, so that a form can offer the same."""
-    return dict(re.findall(r"--set ([\w.]+)=([\w.]+)(?!\S)", stop.next)) if stop.next.startswith(RESUME) else {}

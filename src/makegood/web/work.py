@@ -1,4 +1,4 @@
-"""Finds a unit or phase by name, and the changes that were made for it."""
+"""Finds a unit or phase by name, and the changes that were made for it or by the whole run."""
 
 from makegood.core.plan import ROOT
 from makegood.core.state import State
@@ -22,6 +22,12 @@ def patch_of(run: Run, owner: Owner) -> str:
     with run.reading() as (state, _):
         old, new = _commits(run, state, owner)
     return run.repo.diff(old, new) if old and new else ""
+
+
+def whole_patch(run: Run) -> str:
+    with run.reading() as (state, _):
+        base, trunk = state.base, state.trunk
+    return run.repo.diff(base, trunk) if trunk != base else ""
 
 
 def _commits(run: Run, state: State, owner: Owner) -> tuple[str | None, str | None]:

@@ -96,6 +96,7 @@ def _submit(context: JobContext, arguments: _Charter) -> str | Suspended | Chart
         )
         for c in arguments.criteria
     )
+    criteria = _with_operators_wording(context, criteria)
     standing = {(criterion.id, criterion.text) for criterion in state.memory.criteria}
     criteria = tuple(criterion for criterion in criteria if (criterion.id, criterion.text) not in standing)
     retires = tuple(dict.fromkeys(id.strip() for id in arguments.retire))
@@ -110,7 +111,7 @@ def _submit(context: JobContext, arguments: _Charter) -> str | Suspended | Chart
     cited: dict[str, Any] = {}
     if isinstance(arguments, _CitingCharter):
         sources = {c.id.strip(): _passage(context, c.source) for c in arguments.criteria}
-        criteria = tuple(c.model_copy(update={"source": sources[c.id]}) for c in criteria)
+        criteria = tuple(c.model_copy(update={"source": sources.get(c.id, c.source)}) for c in criteria)
         cited = {"left_out": tuple(arguments.left_out), "committed": tuple(dict.fromkeys(arguments.commit))}
         faults += [f"{name} is not an attachment." for name in arguments.commit if name not in state.readable]
         # One correction is enough: after it, the operator is shown which criteria have no passage.
@@ -129,6 +130,15 @@ def _submit(context: JobContext, arguments: _Charter) -> str | Suspended | Chart
         **cited,
     )
     return Chartered(charter=charter)
+
+
+def _with_operators_wording(context: JobContext, criteria: tuple[Criterion, ...]) -> tuple[Criterion, ...]:
+    """A criterion that the operator worded keeps its text. It goes only if their last request names it."""
+    worded, requests = context.state.worded, context.state.requests
+    named = re.findall(r"[\w.-]*\w", requests[-1][1].casefold()) if requests else []
+    kept = tuple(c.model_copy(update={"text": worded[c.id].text}) if c.id in worded else c for c in criteria)
+    texts = {criterion.text for criterion in kept}
+    return (*kept, *(c for c in worded.values() if c.text not in texts and c.id.casefold() not in named))
 
 
 def _passage(context: JobContext, source: _Source | None) -> Passage | None:

@@ -30,7 +30,7 @@ def _submit(context: JobContext, arguments: _Findings) -> Tested:
     faults += additions.lint_faults(context, written.contract, "submit_findings") if written.checks else ()
     if faults and not context.refusals("submit_findings"):
         raise Refusal(*faults, "Mend or drop each of these, and submit all your findings again.")
-    tried = tuple(one_line(each, 50) for each in arguments.tried[:_MOST_TRIED])
+    tried = tuple(one_line(each, 200) for each in arguments.tried[:_MOST_TRIED])
     return Tested(commit=written.contract.commit, findings=tuple(reported), tried=tried)
 
 

@@ -69,6 +69,7 @@ def _amend(state: State, id: str, text: str) -> None:
     criteria = tuple(c.model_copy(update={"text": text}) if c is old else c for c in state.charter.criteria)
     state.charter = state.charter.model_copy(update={"criteria": criteria})
     if state.stage == "intake":
+        state.worded[id] = old.model_copy(update={"text": text})
         return
     state.amended.setdefault(id, old.text)
     _start_afresh(state, id, f"The operator amended {id}, and its checks were written again.")

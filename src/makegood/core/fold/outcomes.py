@@ -82,6 +82,7 @@ def chartered(state: State, job: Job, outcome: Chartered | Prepared | Unfinished
         )
         criteria = state.memory.criteria + outcome.charter.criteria + own
         state.charter, state.charter_step = outcome.charter.model_copy(update={"criteria": criteria}), "approve"
+        state.worded = {c.id: c for c in criteria if c.id in state.worded}
         state.waive(())  # the findings of retired criteria
 
 

@@ -2,6 +2,6 @@
 
 from makegood.models.local.catalog import LOCAL, is_local
 from makegood.models.local.engine import Engine
-from makegood.models.local.prepare import prepare, weights_of
+from makegood.models.local.prepare import downloads_for, prepare, weights_of
 
-__all__ = ["LOCAL", "Engine", "is_local", "prepare", "weights_of"]
+__all__ = ["LOCAL", "Engine", "downloads_for", "is_local", "prepare", "weights_of"]

@@ -10,7 +10,7 @@ from makegood.core.job_kinds import MODEL_ROLES
 from makegood.core.settings import ModelSettings
 from makegood.models.extras import require_engine
 from makegood.models.local import catalog, hub
-from makegood.models.local.catalog import LOCAL, Listing, is_local, listing_of, target_of
+from makegood.models.local.catalog import LOCAL, is_local, listing_of, target_of
 
 _CHOICES = """\
   - With a key: set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY, and run this again.
@@ -34,11 +34,16 @@ def prepare(models: ModelSettings, *, unasked_for_large_brief: bool = False) -> 
     return models.model_copy(update={f: exact[name] for f in fields if (name := getattr(models, f)) in exact})
 
 
+def downloads_for(models: ModelSettings) -> list[str]:
+    """What `prepare` would download, in a few sentences for each model. It asks the hub for no more than sizes."""
+    missing = (target_of(name) for name in models.roster() if is_local(name, models) and not weights_of(name))
+    return [_first_that_works(_repos(target), _described) for target in missing if not _is_path(target)]
+
+
 def weights_of(name: str) -> Path | None:
     """The model's file, if this machine has it already."""
     target = target_of(name)
-    repos = [target] if target else [listing.repo for listing in _fitting()]
-    paths = [_expanded(target)] if _is_path(target) else map(hub.cached, repos)
+    paths = [_expanded(target)] if _is_path(target) else map(hub.cached, _repos(target))
     return next((path for path in paths if path.is_file()), None)
 
 
@@ -46,19 +51,26 @@ def _is_path(target: str) -> bool:
     return target.lower().endswith(".gguf") or target.startswith(("/", ".", "~"))
 
 
-def _fitting() -> list[Listing]:
-    return catalog.fitting(catalog.memory_gb(), catalog.cores())
+def _repos(target: str) -> list[str]:
+    return [target] if target else [listing.repo for listing in catalog.fitting(catalog.memory_gb(), catalog.cores())]
 
 
 def _provide(target: str, large_brief: bool) -> str:
     if _is_path(target):
         return str(_own_file(target))
-    repos = [target] if target else [listing.repo for listing in _fitting()]
+    repos = _repos(target)
     consent = _offer_more if large_brief else lambda repo: None
     if repo := next((repo for repo in repos if hub.cached(repo).exists()), None):
         consent(repo)
         return repo
-    return _fetch_first(repos, consent)
+
+    def fetch(offer: hub.Offer) -> str:
+        consent(offer.repo)
+        _say(f"Downloading {_described(offer)}")
+        hub.fetch(offer)
+        return offer.repo
+
+    return _first_that_works(repos, fetch)
 
 
 def _expanded(target: str) -> Path:
@@ -76,30 +88,25 @@ def _own_file(target: str) -> Path:
     return path
 
 
-def _fetch_first(repos: list[str], consent: Callable[[str], None]) -> str:
+def _first_that_works(repos: list[str], use: Callable[[hub.Offer], str]) -> str:
     refusals = []
     for repo in repos:
         try:
-            offer = hub.offer_of(repo)
-            consent(repo)
-            _say(_notice(offer))
-            hub.fetch(offer)
+            return use(hub.offer_of(repo))
         except hub.Refused as refusal:
             refusals.append(f"{repo} cannot be had: {refusal}.")
             if isinstance(refusal, hub.Unreachable) or repo == repos[-1]:
                 break
             _say(f"{refusals.pop()} Trying the next model.")
-        else:
-            return repo
     raise UsageError(
         f"{refusals[-1]} Try again, or choose another way:\n{_CHOICES}\n"
         "  - With a model file of your own: add --model local:PATH.gguf"
     )
 
 
-def _notice(offer: hub.Offer) -> str:
+def _described(offer: hub.Offer) -> str:
     size = f"{offer.size / 1e9:.1f} GB" if offer.size >= 1e9 else f"{offer.size / 1e6:.0f} MB"
-    notice = f"Downloading {offer.repo} ({size}) from Hugging Face into {hub.cache()}. This is done once."
+    notice = f"{offer.repo} ({size}) from Hugging Face into {hub.cache()}. This is done once."
     if listing := listing_of(offer.repo):
         notice += f"\nIt suits {listing.suits}. A run may take {listing.pace}."
     return notice

@@ -13,7 +13,9 @@ function storing(act) {
 
 export function watchDrafts() {
   document.addEventListener("input", ({ target }) => {
-    if (target.matches(FIELDS)) storing((store) => store.setItem(nameOf(target), target.value));
+    if (!target.matches(FIELDS)) return;
+    const edited = target.value !== target.defaultValue;
+    storing((store) => (edited ? store.setItem(nameOf(target), target.value) : store.removeItem(nameOf(target))));
   });
 }
 

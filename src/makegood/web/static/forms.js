@@ -1,5 +1,6 @@
 // Each form is sent to the API as JSON. A field named `a.b` goes in as {"a": {"b": …}}.
 
+import { attachmentsIn } from "./attachments.js";
 import { draftsIn, dropDrafts } from "./drafts.js";
 import { GONE, pause, refresh } from "./live.js";
 
@@ -16,12 +17,14 @@ export function watchForms() {
   document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
 }
 
-async function submit(form, button) {
+// `agreed` holds the key of each consent that the operator has given since pressing the form's button.
+async function submit(form, button, agreed = []) {
   const refusal = form.querySelector(".refusal");
   if (form.hasAttribute("aria-busy") || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
   const drafts = draftsIn(form);
   const busy = form.querySelector("[data-busy]");
   const label = busy?.textContent;
+  const progress = form.querySelector(".progress");
   refusal.textContent = "";
   form.setAttribute("aria-busy", "true");
   if (busy) {
@@ -31,24 +34,42 @@ async function submit(form, button) {
   try {
     const body = bodyOf(form);
     checkChoice(form, button, body);
+    if (form.elements.agreed) body.agreed = agreed;
+    if (form.elements.attachments) body.attachments = await attachmentsIn(form);
     let reply = await ask(form.getAttribute("action"), body);
-    while (reply.poll && !reply.url) reply = await pause(250).then(() => ask(reply.poll));
+    while (reply.poll && !reply.url) {
+      if (progress && reply.progress && progress.textContent !== reply.progress) progress.textContent = reply.progress;
+      reply = await pause(250).then(() => ask(reply.poll));
+    }
     dropDrafts(drafts);
     const receipt = form.querySelector("[data-receipt]");
     if (receipt) {
       form.reset();
       receipt.textContent = receipt.dataset.receipt;
     }
-    if (reply.poll) location.assign(reply.url);
+    if (reply.poll || reply.instead) location.assign(reply.instead ?? reply.url);
     else await refresh();
     if (!form.isConnected) moveOn(form);
   } catch (error) {
-    refusal.textContent = error.message;
+    refusal.replaceChildren(...prose(error.message));
+    refusal.classList.toggle("asking", Boolean(error.consent));
+    if (error.consent) offer(refusal, error.consent.label, () => submit(form, button, [...agreed, error.consent.key]));
     refusal.scrollIntoView({ block: "nearest" });
   } finally {
     form.removeAttribute("aria-busy");
     if (busy) busy.textContent = label;
+    if (progress) progress.textContent = "";
   }
+}
+
+const prose = (text) =>
+  text.split(/`([^`\n]+)`/).map((part, number) => (number % 2 ? Object.assign(document.createElement("code"), { textContent: part }) : part));
+
+// The question takes the focus, and not its button, so that a second Enter gives no consent.
+function offer(refusal, textContent, onclick) {
+  refusal.append(Object.assign(document.createElement("button"), { type: "button", textContent, onclick }));
+  refusal.tabIndex = -1;
+  refusal.focus();
 }
 
 // The form has gone, and took the focus with it.
@@ -76,7 +97,9 @@ function bodyOf(form) {
   const body = {};
   for (const field of form.elements) {
     const { name, type, dataset } = field;
-    if (!name || (type === "radio" && !field.checked)) continue;
+    if (!name || type === "file" || (type === "radio" && !field.checked)) continue;
+    if (dataset.ifChecked && !document.getElementById(dataset.ifChecked).checked) continue;
+    if (dataset.ifChecked && !field.value.trim()) throw new Error("Name the model that your server has.");
     if ("ifChanged" in dataset && field.value === field.defaultValue) continue;
     if ("ifFilled" in dataset && !field.value.trim()) continue;
     const value = type === "checkbox" ? field.checked : "lines" in dataset ? field.value.split("\n") : field.value;
@@ -96,6 +119,6 @@ async function ask(url, body) {
   const reply = await fetch(url, body ? post : {})
     .then((response) => response.json())
     .catch(() => ({ error: GONE }));
-  if (reply.error) throw new Error(reply.error);
+  if (reply.error) throw Object.assign(new Error(reply.error), { consent: reply.consent });
   return reply;
 }
