@@ -85,6 +85,15 @@ def until_the_charter(run, brief=story.BRIEF, **options):
     return makegood.build(brief, run.folder, settings={"sandbox.browser": "off"}, **given, **options)
 
 
+def test_a_builder_sees_the_mock_up_that_its_criterion_cites(run, cli, files):
+    cited = [story.CRITERIA[0] | {"source": {"file": "mock-up.png", "quote": "The top."}}, CITED[1]]
+    run.cast["interviewer"] = [story.charter(cited)]
+
+    assert cli(*run.build_words("--yes", *attaching(files / "mock-up.png", files / "spec.pdf"))).code == 0
+
+    assert [pictures(run.seen(f"builder/{unit}")[0]) for unit in ("convert", "wear")] == [1, 0]
+
+
 def test_a_long_text_is_cut_for_the_interviewer_who_can_read_the_rest(run, tmp_path):
     (spec := tmp_path / "long.md").write_text("".join(f"Rule {n}: {'and so on ' * 12}\n" for n in range(2999)) + FAR_IN)
     run.cast["interviewer"] = [call("read_attachment", name="long.md", from_line=3000), story.charter()]

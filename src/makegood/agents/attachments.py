@@ -1,6 +1,7 @@
 """What a role is shown of the attachments when its job opens."""
 
 import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,9 +42,15 @@ def in_full(context: JobContext, fraction: float = 0.35) -> dict[str, Any]:
     return {"attached": [shown[each.name] for each in attachments if each.text], **pictures(context)}
 
 
-def pictures(context: JobContext) -> dict[str, Any]:
+def cited_pictures(context: JobContext, criteria: Collection[str]) -> dict[str, Any]:
+    """The mock-ups and other pictures that these criteria come from."""
+    cited = {c.source.file for c in context.state.criteria if c.id in criteria and c.source}
+    return pictures(context, [each for each in context.state.attachments if each.name in cited and not each.text])
+
+
+def pictures(context: JobContext, of: Sequence[Attachment] | None = None) -> dict[str, Any]:
     """Those that were attached by themselves come before those inside documents."""
-    attachments = sorted(context.state.attachments, key=lambda each: bool(each.text))
+    attachments = sorted(context.state.attachments if of is None else of, key=lambda each: bool(each.text))
     named = [
         (f"picture {number} of {each.name}" if each.text else each.name, digest)
         for each in attachments

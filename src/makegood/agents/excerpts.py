@@ -122,11 +122,11 @@ def conventions(context: JobContext) -> dict[str, str]:
     return {path: text[:each] + "\n[...]" * (len(text) > each) for path, text in found.items()}
 
 
-def diff(context: JobContext, old: str, new: str) -> str:
+def diff(context: JobContext, old: str, new: str, *, but: Iterable[str] = ()) -> str:
     """Lock files are only named, since they would crowd out the rest."""
     repo = context.services.repo
     locks = list(filter(registry.is_lock, repo.changed(old, new)))
-    text = clip(repo.diff(old, repo.overlay(new, old, locks)), share(context, 0.25))
+    text = clip(repo.diff(old, repo.overlay(new, old, [*locks, *but])), share(context, 0.25))
     return text + "".join(f"{path} is written by its package manager, and is not shown.\n" for path in locks)
 
 

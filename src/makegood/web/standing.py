@@ -99,7 +99,7 @@ def _mood(state: State, stop: Stop | None) -> tuple[Mood, str]:
     if state.cancelled:
         return "cancelled", "Cancelled"
     if state.over and not state.policy.agrees:
-        return "completed", "Completed in quick mode"
+        return "completed", "Completed, with no agreed criteria"
     if state.over:
         waived = f", {len(state.waived)} waived" if state.waived else ""
         return (

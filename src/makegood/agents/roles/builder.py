@@ -148,6 +148,7 @@ def _builder_variables(context: JobContext) -> dict[str, Any]:
         *(path for leaf in nearest for path in plan.units[leaf].files if not is_test(path)),
     ]
     return _shared_variables(context, unit.files or context.services.repo.files(context.base)) | {
+        **attachments.cited_pictures(context, unit.criteria),
         "unit": unit,
         "within": [plan.units[above] for above in ancestors_of(address) if above != ROOT],
         "owned": owned,

@@ -12,6 +12,7 @@ from makegood.agents.tools.running import LOOK, SHELL
 from makegood.agents.tools.talking import GIVE_UP
 from makegood.core import defects
 from makegood.core.charter import Verdict
+from makegood.core.checks import all_under
 from makegood.core.findings import Defect, Ruling
 from makegood.core.jobs import Evaluated
 
@@ -83,13 +84,17 @@ def _variables(context: JobContext) -> dict[str, Any]:
         "files": {}
         if context.state.policy.scope == "change"
         else excerpts.texts(context, ["README.md"], excerpts.share(context, 0.05)),
-        "diff": excerpts.diff(context, context.contract.skeleton, context.base)
+        "diff": excerpts.diff(context, context.contract.skeleton, context.base, but=_frozen(context))
         if context.state.policy.scope == "change"
         else "",
         "has_screenshot": bool(screenshots),
         "picture_names": pictures["picture_names"],
         "images": screenshots + pictures["images"],
     }
+
+
+def _frozen(context: JobContext) -> list[str]:
+    return list(all_under(context.services.repo.files(context.base), context.contract.frozen))
 
 
 EVALUATOR = Role(

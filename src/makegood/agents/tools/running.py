@@ -24,7 +24,8 @@ class _Look(Arguments):
         default=[],
         description="Each one of: click SELECTOR, fill SELECTOR TEXT, select SELECTOR OPTION, check SELECTOR, "
         "uncheck SELECTOR, press KEY [TIMES], goto PATH, size WIDTH HEIGHT, wait MS, restart (the app), "
-        "as NAME (the first names this user; another is a new user with cookies of their own).",
+        "as NAME (the first names this user; another is a new user with cookies of their own). "
+        "Quote a selector that has spaces.",
     )
 
 
