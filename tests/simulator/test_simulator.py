@@ -40,11 +40,13 @@ def test_a_thousand_seeded_runs_hold_every_invariant_and_reach_everything():
 def test_a_snapshot_is_not_changed_by_later_events():
     for seed in range(25):
         first, *later = Simulation(seed).run().ledger
-        state, taken = fold([first]), []
+        state, taken, last = fold([first]), [], None
         for entry in later:
             fold([entry], state)
             if isinstance(entry.event, ev.JobOrdered):
-                taken.append((state.snapshot(), pickle.dumps(state)))
+                last = state.snapshot(last)
+                taken += [(snapshot, pickle.dumps(state)) for snapshot in (state.snapshot(), last)]
+                assert all(work is last.works[address] for address, work in state.snapshot(last).works.items())
         assert all(snapshot == pickle.loads(then) for snapshot, then in taken)
 
 

@@ -73,12 +73,6 @@ class Work:
     def settled(self) -> bool:
         return self.step in SETTLED
 
-    def copy(self) -> "Work":
-        """Quicker than `copy.copy`, which matters since each job's snapshot copies every leaf's work."""
-        copied = object.__new__(Work)
-        copied.__dict__ = self.__dict__.copy()
-        return copied
-
 
 @dataclass
 class Dispute:
@@ -276,11 +270,14 @@ class State:
     def commit_style(self) -> CommitStyle:
         return self.survey.commit_style if self.survey else "sentence"
 
-    def snapshot(self) -> "State":
-        """A copy that later events do not change. What is immutable is shared."""
-        copied = _with_own_containers(self)
+    def snapshot(self, last: "State | None" = None) -> "State":
+        """A copy that later events do not change. It shares what is immutable, and the `last` one's unchanged work."""
+        copied, known = _with_own_containers(self), last.works if last else {}
         copied.jobs = {id: copy(open_job) for id, open_job in self.jobs.items()}
-        copied.works = {address: work.copy() for address, work in self.works.items()}
+        copied.works = {
+            address: old if (old := known.get(address)) and vars(old) == vars(work) else copy(work)
+            for address, work in self.works.items()
+        }
         copied.misses = {key: list(misses) for key, misses in self.misses.items()}
         copied.askings, copied.disputes = list(map(copy, self.askings)), list(map(copy, self.disputes))
         copied.drafting = self.drafting and replace(self.drafting, dispute=copy(self.drafting.dispute))

@@ -29,6 +29,7 @@ class Journal:
             raise
         self.changed = threading.Event()  # set by every write that is folded
         self.sync: Callable[[Sequence[ev.Event]], None] | None = None  # first shares the commits that events name
+        self._snapshot: State | None = None
         self._lock = threading.RLock()
 
     @contextmanager
@@ -38,7 +39,8 @@ class Journal:
 
     def snapshot(self) -> State:
         with self._lock:
-            return self.state.snapshot()
+            self._snapshot = self.state.snapshot(self._snapshot)
+            return self._snapshot
 
     def refresh(self) -> State:
         """Fold the events stored since the last refresh, those of other processes included."""
