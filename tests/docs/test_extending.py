@@ -62,8 +62,10 @@ def test_no_package_manager_or_test_runner_is_named_outside_ecosystems():
     assert naming("npm|npx|cargo|pip|uv|pytest|unittest|manage.py|node:test|go test|mocha", outside="ecosystems") == {
         # How to install a part of makegood itself.
         "agents/outside/program.py",
-        "models/local/install.py",
+        "models/extras.py",
         "sandbox/needs.py",
+        # A key of opencode's settings.
+        "agents/outside/settings.py",
         # The prefix of a key.
         "runtime/project_settings.py",
         # For small models, makegood writes the Python tests itself.

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from makegood.core.settings import Settings
-from makegood.runtime.fleet.needs import Needs
+from makegood.runtime.fleet.needs import Needs, keyed_providers
 from makegood.runtime.fleet.pools import Pools
 from makegood.runtime.fleet.profile import READINESS, WorkerProfile
 from makegood.runtime.version import own_version
@@ -24,7 +24,9 @@ def pools_of(settings=None, **profiles):
 
 
 def needs(*sandbox, models=()):
-    return Needs(frozenset(sandbox), models, None, driver_only=False)
+    return Needs(
+        frozenset(sandbox), models, None, driver_only=False, providers=keyed_providers(models, Settings().models)
+    )
 
 
 @pytest.mark.parametrize(

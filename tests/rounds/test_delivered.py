@@ -129,7 +129,12 @@ def test_verifying_runs_every_check_on_the_commit_and_writes_nothing(delivered):
 
     assert (code, verification["commit"]) == (0, delivered.status.commit)
     checks = [(check["check"].split()[0], check["result"], check["tests"]) for check in verification["checks"]]
-    assert checks == [("unittest", "passed", 2), ("start", "passed", 0), ("readme", "passed", 0)]
+    assert checks == [
+        ("unittest", "passed", 2),
+        ("start", "passed", 0),
+        ("readme", "passed", 0),
+        ("container", "passed", 0),
+    ]
     assert delivered.entries == before
 
 
@@ -151,7 +156,7 @@ def test_verifying_fails_where_a_check_cannot_run(delivered, monkeypatch):
     verification = verify(Project(delivered.folder))
 
     assert not verification.passed
-    assert [check.result for check in verification.checks] == ["passed", "cannot run", "cannot run"]
+    assert [check.result for check in verification.checks] == ["passed", "cannot run", "cannot run", "cannot run"]
 
 
 @pytest.mark.parametrize("kind", ["bubblewrap", "landlock"])

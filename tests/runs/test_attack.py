@@ -121,7 +121,7 @@ def test_only_the_agreed_checks_of_a_tester_are_kept(run):
 
     run.assert_completed(status)
     frozen = run.git("log", "--format=", "--name-only", "--grep=Add checks for defects")
-    assert frozen.split() == ["acceptance/checks.json", "acceptance/test_fractions.py"]
+    assert frozen.split() == [".github/workflows/checks.yml", "acceptance/checks.json", "acceptance/test_fractions.py"]
 
 
 @pytest.mark.usefixtures("with_defect")

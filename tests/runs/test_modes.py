@@ -60,7 +60,12 @@ def test_a_new_project_can_be_quick_and_replays(run, tmp_path):
     run.cast["builder"] = [story.work({"convert.py": story.CELSIUS, "README.md": "# Weather\n"})]
     run.assert_completed(run.build(settings=QUICK, checks=["python3 -c 'import convert'"]))
 
-    assert run.git("ls-files").split() == ["README.md", "acceptance/checks.json", "convert.py"]
+    assert run.git("ls-files").split() == [
+        ".github/workflows/checks.yml",
+        "README.md",
+        "acceptance/checks.json",
+        "convert.py",
+    ]
     run.command("export", str(tmp_path / "run.jsonl"))
     code, status = type(run)(tmp_path / "copy", run.server).json("replay", str(tmp_path / "run.jsonl"))
     assert (code, status["mode"]) == (0, "quick")

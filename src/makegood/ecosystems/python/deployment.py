@@ -37,7 +37,8 @@ def deployment(project: Files) -> Deployment | None:
         for_tests += (f"pip install -r {shlex.quote(lock)}",) if lock else install[-1:]
     # The sandbox has these, so a project need not declare them.
     has_browser_checks = any(posixpath.basename(name) == app_fixtures.FILE for name in sources)
-    if has_browser_checks or project.mentioning(["pytest"]):
+    uses_pytest = any("test" in name or name not in sources for name in project.mentioning(["pytest"]))
+    if has_browser_checks or uses_pytest:
         for_tests += (f"pip install pytest{'-playwright' * has_browser_checks}",)
     version = found[0] if (found := re.match(r"\d+\.\d+", project.text(".python-version"))) else _VERSION
     return Deployment(

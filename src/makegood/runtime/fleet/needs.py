@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from makegood.core import oracle
 from makegood.core.checks import Check
 from makegood.core.jobs import Job
+from makegood.core.settings import ModelSettings
 from makegood.core.state import State
 from makegood.ecosystems import registry
 from makegood.models.local import is_local
@@ -28,10 +29,13 @@ def needs_of(state: State, job: Job) -> Needs:
     models = tuple(filter(None, named))
     agent = settings.agent_for(job.role) if talks else None
     driver_only = job.kind.driver_only or any(is_local(name, settings) for name in models)
-    names = (split_name(model, settings) for model in models)
-    providers = tuple(name.provider for name in names if name.provider.usual_model and not name.server)
     sandbox = frozenset(_of_sandbox(state, job) | ({"loopback"} if agent else set()))
-    return Needs(sandbox, models, agent, driver_only, providers)
+    return Needs(sandbox, models, agent, driver_only, keyed_providers(models, settings))
+
+
+def keyed_providers(models: Iterable[str], settings: ModelSettings) -> tuple[Provider, ...]:
+    names = (split_name(model, settings) for model in models)
+    return tuple(name.provider for name in names if name.provider.usual_model and not name.server)
 
 
 def _of_sandbox(state: State, job: Job) -> set[str]:
