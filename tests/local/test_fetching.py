@@ -17,7 +17,7 @@ from makegood.models import extras, local
 from makegood.models.local import catalog
 from makegood.models.providers import KEY_VARIABLES
 
-LARGE, MEDIUM, SMALL, LAST = catalog.LISTINGS
+LARGE, MEDIUM, SMALL, _, LAST = catalog.LISTINGS
 WEIGHTS = b"GGUF" + bytes(5000)
 
 
@@ -70,6 +70,15 @@ def test_weights_that_cannot_be_converted_are_not_downloaded(hub):
         prepare("local:some/model")
 
     assert not any("safetensors" in path for path in hub.downloads)
+
+
+def test_weights_in_several_files_are_all_offered(hub):
+    shards = {f"model-0000{number}-of-00002.safetensors": bytes(1_000_000) for number in (1, 2)}
+    hub.repos[LAST.repo] = {**shards, LAST.file: b"{}"}
+
+    (told,) = local.downloads_for(ModelSettings(default=f"local:{LAST.repo}"))
+
+    assert (told.startswith(f"{LAST.repo} (2 MB)"), hub.downloads) == (True, [])
 
 
 def test_when_every_model_is_refused_the_other_ways_are_named_and_nothing_is_started(hub, tmp_path):

@@ -1,7 +1,7 @@
 """A real model on the servers that people run themselves.
 
-The model is small enough for CI, so it gets the compact dialect, and fails with tools.
-MAKEGOOD_TESTS_MODEL=HuggingFaceTB/SmolLM3-3B tries one that can call them.
+The model is small enough for CI, so it gets the compact dialect.
+MAKEGOOD_TESTS_MODEL=HuggingFaceTB/SmolLM3-3B tries one that calls tools, in quick mode.
 """
 
 import os
@@ -19,10 +19,12 @@ from makegood.runtime.project import Project
 
 pytestmark = pytest.mark.slow
 
-REPO = os.environ.get("MAKEGOOD_TESTS_MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
+LARGER = os.environ.get("MAKEGOOD_TESTS_MODEL")
+REPO = LARGER or "HuggingFaceTB/SmolLM2-135M-Instruct"
 BRIEF = "Write add(a, b) in add.py, which returns their sum. add(1, 2) -> 3, add(7, 8) -> 15, add(0, 4) -> 4"
-BOUNDS = {"bounds.unit_attempts": 1, "bounds.replans": 0, "bounds.tokens": 40_000, "sandbox.browser": "off"}
-THE_MODELS_FAULT = ("replan_cap", "no_usable_reply", "gave_up", "budget")
+BOUNDS = {"bounds.unit_attempts": 1, "bounds.replans": 0, "bounds.job_turns": 6, "sandbox.browser": "off"}
+SETTINGS = BOUNDS | ({"run.mode": "quick", "models.output_tokens": 1000} if LARGER else {})
+THE_MODELS_FAULT = ("replan_cap", "no_usable_reply", "gave_up")
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +43,7 @@ def test_a_brief_completes_with_working_code_or_stops_for_a_true_reason(needs, w
     folder = tmp_path / "project"
 
     with serving(weights, tmp_path) as (model, url):
-        status = makegood.build(BRIEF, folder, model=model, base_url=url, yes=True, settings=BOUNDS)
+        status = makegood.build(BRIEF, folder, model=model, base_url=url, yes=True, settings=SETTINGS)
 
     with Project(folder).journal() as journal:
         assert journal.state.spend.output_tokens > 0

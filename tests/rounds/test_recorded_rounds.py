@@ -32,7 +32,7 @@ def test_the_demo_completes_the_honest_round_and_leaves_a_game_to_play(tmp_path)
         require(need, tmp_path)
     project = Project(tmp_path / "demo")
 
-    code, printed = command("demo", "--dir", project.folder)
+    code, printed = command("demo", "--dir", project.folder, "--set", "sandbox.browser=off")
 
     assert code == 0, printed
     assert "the replies are recorded" in printed

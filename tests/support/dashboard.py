@@ -44,9 +44,9 @@ class Client(httpx2.Client):
 
 
 @contextlib.contextmanager
-def serving(folder, server=None, port=0, model="scripted"):
+def serving(folder, server=None, port=0, model="scripted", browser="off"):
     served = {"model": model, "base_url": server.url} if server else {}
-    dashboard = Dashboard(folder, Flags(**served, overrides=("sandbox.browser=off",)), port)
+    dashboard = Dashboard(folder, Flags(**served, overrides=(f"sandbox.browser={browser}",)), port)
     thread = threading.Thread(target=dashboard.serve)
     thread.start()
     try:

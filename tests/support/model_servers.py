@@ -8,8 +8,10 @@ from contextlib import contextmanager, suppress
 
 import httpx2
 
-# Ollama cannot use the template in a GGUF file, so it is given the same in its own language.
+# Ollama cannot use the template in a GGUF file, so it is given one in its own language. Thinking is slow on a CPU.
 _TEMPLATE = """<|im_start|>system
+Reasoning Mode: /no_think
+
 {{ .System }}{{ if .Tools }}
 
 <tools>
@@ -45,7 +47,7 @@ def ollama(weights, folder):
 def llama_server(weights, folder):
     port = _free_port()
     argv = ["llama-server", "--model", weights, "--port", str(port), "--ctx-size", "16384", "--parallel", "1"]
-    with _serving([*argv, "--offline"], {}, f"http://127.0.0.1:{port}/health", folder):
+    with _serving([*argv, "--offline", "--reasoning", "off"], {}, f"http://127.0.0.1:{port}/health", folder):
         yield "small", f"http://127.0.0.1:{port}/v1"
 
 

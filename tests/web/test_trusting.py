@@ -132,13 +132,14 @@ def test_the_owners_edits_are_checked(built, dashboard, page):
 def test_the_demo_says_that_it_is_a_replay_and_shows_why_a_criterion_is_met(page, tmp_path, needs):
     needs("node")
     require("browser", tmp_path)
-    page.set_default_timeout(600_000)
-    with serving(tmp_path / "projects") as dashboard:
+    page.set_default_timeout(900_000)
+    with serving(tmp_path / "projects", browser="auto") as dashboard:
         try:
             page.goto(dashboard.link)
             press(page, "Watch the demo")
             expect(page.locator("#replay")).to_contain_text("This is a replay.")
-            page.locator("#criteria:below(#result)").get_by_role("link", name="C1").click()
+            page.locator("#result").wait_for()
+            page.locator("#criteria").get_by_role("link", name="C1").click()
         finally:
             end_drivers(tmp_path / "projects")
 

@@ -70,10 +70,8 @@ def demo(folder: NewFolder = None, overrides: Overrides = None, open: Open = Tru
     if not DEMO.is_file():
         raise UsageError("This copy of makegood lacks the demo's recording. Install it again.")
     recording = read_recording(DEMO)
-    # Without a browser, the demo is the same on every machine, and quicker.
-    settings = [] if "browser" in recording.needs else ["sandbox.browser=off"]
     with screen_for(folder or Path(), as_json) as screen:
-        status = _play(screen, recording, [*settings, *(overrides or ())], "tetris-demo", named=folder is not None)
+        status = _play(screen, recording, overrides or [], "tetris-demo", named=folder is not None)
         if status.state != "completed":
             raise typer.Exit(exit_code(status))
         screen.heading("To play:")

@@ -89,7 +89,8 @@ class Starts:
 
     def demo(self) -> Start:
         folder = new_folder(self._projects.folder, "tetris-demo")
-        launch = Launch(Project(folder), ["demo"], ended=lambda refused: _take_back(folder) if refused else None)
+        words = ["demo", *(word for word in self._defaults.words() if word.startswith("--set=sandbox."))]
+        launch = Launch(Project(folder), words, ended=lambda refused: _take_back(folder) if refused else None)
         return self._note(_Started(launch, folder, 0))
 
     def outcome(self, key: str) -> Start:

@@ -64,6 +64,15 @@ LISTINGS = (
         suits=_SMALL_BRIEFS,
         pace="1 to 10 minutes on 2 cores",
     ),
+    # It did no better than SmolLM2, for nearly twice the download.
+    Listing(
+        "HuggingFaceTB/SmolLM3-3B",
+        SAFETENSORS_INDEX,
+        memory_gb=6,
+        context_tokens=4096,
+        suits=_SMALL_BRIEFS,
+        pace="1 to 10 minutes on 2 cores",
+    ),
 )
 
 
