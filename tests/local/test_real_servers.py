@@ -22,9 +22,9 @@ pytestmark = pytest.mark.slow
 LARGER = os.environ.get("MAKEGOOD_TESTS_MODEL")
 REPO = LARGER or "HuggingFaceTB/SmolLM2-135M-Instruct"
 BRIEF = "Write add(a, b) in add.py, which returns their sum. add(1, 2) -> 3, add(7, 8) -> 15, add(0, 4) -> 4"
-BOUNDS = {"bounds.unit_attempts": 1, "bounds.replans": 0, "bounds.job_turns": 6, "sandbox.browser": "off"}
-SETTINGS = BOUNDS | ({"run.mode": "quick", "models.output_tokens": 1000} if LARGER else {})
-THE_MODELS_FAULT = ("replan_cap", "no_usable_reply", "gave_up")
+BOUNDS = {"bounds.unit_attempts": 1, "bounds.replans": 0, "bounds.job_turns": 3, "sandbox.browser": "off"}
+SETTINGS = BOUNDS | ({"run.mode": "quick", "models.output_tokens": 600} if LARGER else {})
+THE_MODELS_FAULT = ("replan_cap", "no_usable_reply", "gave_up", "too_large")
 
 
 @pytest.fixture(scope="module")

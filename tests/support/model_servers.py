@@ -47,7 +47,8 @@ def ollama(weights, folder):
 def llama_server(weights, folder):
     port = _free_port()
     argv = ["llama-server", "--model", weights, "--port", str(port), "--ctx-size", "16384", "--parallel", "1"]
-    with _serving([*argv, "--offline", "--reasoning", "off"], {}, f"http://127.0.0.1:{port}/health", folder):
+    argv += ["--offline", "--reasoning", "off", "--flash-attn", "off", "-ctk", "f32", "-ctv", "f32"]  # quicker on a CPU
+    with _serving(argv, {}, f"http://127.0.0.1:{port}/health", folder):
         yield "small", f"http://127.0.0.1:{port}/v1"
 
 

@@ -15,6 +15,7 @@ from makegood.git.process import GitError
 from makegood.models import Overflow
 from makegood.store.room import require_room
 
+_NO_CALLS = ", and called no tool. A small model may do better with `--set models.dialect=compact`"
 _TOO_LONG = "its conversation does not fit, even condensed. Raise bounds.context_tokens, or the model's window"
 
 
@@ -52,10 +53,10 @@ class ToolModel:
     def step(self) -> Unfinished | None:
         conversation = self.conversation
         self._repeats.read(self.transcript)
-        if self._repeats.limit_reached:
-            return conversation.unfinished("repeats", "it went in circles")
-        if ending := conversation.out_of_turns():
-            return ending
+        circles = conversation.unfinished("repeats", "it went in circles") if self._repeats.limit_reached else None
+        if ending := circles or conversation.out_of_turns():
+            called = any(isinstance(message, Reply) and message.calls for message in self.transcript.messages)
+            return ending if called else ending.model_copy(update={"reason": ending.reason + _NO_CALLS})
         return conversation.out_of_time() if self.context.seconds_left <= 0 else self.next_reply()
 
     def next_reply(self) -> Unfinished | None:
@@ -64,7 +65,9 @@ class ToolModel:
         self._nudge(tools)
         self.conversation.pass_on_steers()
         specs, limit = tuple(tool.spec for tool in tools.values()), self.context.context_tokens
+        last = next((each for each in reversed(self.transcript.messages) if isinstance(each, Reply)), None)
         while request := condensing.fit(self.transcript, specs, limit):
+            request = request.model_copy(update={"needs_a_call": bool(last and not last.calls)})
             try:
                 answer = self.conversation.ask(request, self.context.seconds_left)
             except Overflow as overflow:

@@ -74,6 +74,7 @@ class Request(Value):
     messages: tuple[Message, ...]
     tools: tuple[ToolSpec, ...] = ()
     form: Form | None = None
+    needs_a_call: bool = False  # the last reply made none
 
 
 class Usage(Value):

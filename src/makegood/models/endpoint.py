@@ -61,7 +61,9 @@ class Endpoint:
         exchange.asked_for = asked = thinking_settings(self.route, self._profile, request, exchange)
         headers = {"X-Makegood-Job": quote(request.job, safe="/", errors="replace")}
         settings = self._settings | {"max_tokens": exchange.reply_tokens, "extra_headers": headers}
-        for more in (formed, *asked.values()):
+        # llama.cpp and vLLM can hold a small model to the grammar of a call.
+        forced = {"tool_choice": "required"} if request.needs_a_call and self.route.provider.is_self_hosted else {}
+        for more in (formed, *asked.values(), {"extra_body": forced} if forced else {}):
             body = settings.get("extra_body", {}) | more.get("extra_body", {})
             settings |= more | ({"extra_body": body} if body else {})
         return self._stream(messages, settings, wire.to_parameters(request), exchange)

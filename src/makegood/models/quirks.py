@@ -128,6 +128,8 @@ def _lessons(words: str, sent: dict[str, Any], job: str, asked_for: Collection[s
     if not re.search(r"signature|\bblocks?\b", words):  # those are about reasoning that was sent back
         named = (name for name in _THINKING if name in asked_for and re.search(_THINKING[name], words))
         lessons = [*(("unsupported_parameter", name) for name in named), *lessons]
+    if sent.get("tool_choice") == "required":  # servers word this refusal in many ways
+        lessons.insert(0, ("unsupported_parameter", "tool_choice"))
     if re.search(r"image|\bvision|multi-?modal|content must be a string", words) and "image/png" in str(sent):
         lessons.append(("images_refused", no_images_in(job)))
     if "reasoning_content" in words and _NEEDED.search(words):
