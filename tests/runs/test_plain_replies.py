@@ -32,4 +32,4 @@ def test_one_that_never_calls_a_tool_stops_the_run_with_advice(run):
     status = run.build(job_turns=3)
 
     run.assert_waits(status, "no_usable_reply")
-    assert "called no tool. A small model may do better with `--set models.dialect=compact`" in status.stop.sentence
+    assert "called no tool. A small model may do better with --set models.dialect=compact" in status.stop.sentence

@@ -15,7 +15,7 @@ from makegood.git.process import GitError
 from makegood.models import Overflow
 from makegood.store.room import require_room
 
-_NO_CALLS = ", and called no tool. A small model may do better with `--set models.dialect=compact`"
+_NO_CALLS = ", and called no tool. A small model may do better with --set models.dialect=compact"
 _TOO_LONG = "its conversation does not fit, even condensed. Raise bounds.context_tokens, or the model's window"
 
 

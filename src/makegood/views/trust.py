@@ -39,7 +39,8 @@ def _criteria(state: State, evidence: Evidence) -> Line:
     met, waived = sum(bool(each.met) for each in criteria), sum(each.waived for each in criteria)
     tests = sum(record.tests for each in criteria for record in each.records if each.met)
     if not state.policy.agrees:
-        return Line("Criteria", "caution", "None was agreed, since this was a quick run.", "criteria")
+        earlier = f" Of those from earlier runs, {met} of {len(criteria)} are met." * bool(criteria)
+        return Line("Criteria", "caution", f"None was agreed, since this was a quick run.{earlier}", "criteria")
     text = f"{met} of {len(criteria)} met{f', and {waived} waived' * bool(waived)}."
     text += f" makegood itself ran their {count(tests, 'test')}." * bool(tests)
     tone: Literal["met", "caution", "failed"] = "caution" if waived else "met"
@@ -47,7 +48,7 @@ def _criteria(state: State, evidence: Evidence) -> Line:
 
 
 def _guarded(evidence: Evidence) -> Iterator[Line]:
-    if protection := evidence.protection:
+    if (protection := evidence.protection) and (protection.tests or protection.gaps):
         text = f"{protection.tests:,} of them had to go on passing." if protection.tests else "None guarded this run."
         is_whole = protection.tests and not protection.gaps
         gaps = tuple(Item(gap, "guarded") for gap in protection.gaps)
