@@ -35,9 +35,7 @@ def test_its_claim_meets_the_same_gate_and_its_work_is_in_the_log(run):
     assert "makegood dispute_check --criterion '...' --reason '...'" in opening.text
     assert opening.body["model"] == "scripted"
     assert "Refused: `summary`" in refused.last
-    assert sorted(run.git("ls-files").split()) == sorted(
-        [*story.SKELETON, "acceptance/checks.json", ".github/workflows/checks.yml"]
-    )
+    assert sorted(run.git("ls-files").split()) == sorted(story.DELIVERED)
     assert status.spend.requests == len(run.seen())
     log = run.command("log", "--job", "builder/convert/2").stdout
     assert "makegood submit_work --summary=Mended." in log

@@ -25,7 +25,7 @@ def test_opencode_builds_a_unit_without_the_key_and_every_token_is_counted(needs
     status = outside.build(run, steps, "acp:opencode")
 
     run.assert_completed(status)
-    assert sorted(run.git("ls-files").split()) == sorted([*story.SKELETON, "acceptance/checks.json"])
+    assert sorted(run.git("ls-files").split()) == sorted(story.DELIVERED)
     first, second, third = asked = run.seen("builder")
     assert {"bash", "edit", "read"} <= set(first.tools)
     assert "webfetch" not in first.tools

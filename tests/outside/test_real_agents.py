@@ -42,7 +42,7 @@ def assert_built_at_once(run, status):
     run.assert_completed(status)
     assert run.jobs("builder") == ["builder/convert/1"]
     assert [event.outcome.summary for event in builders_events(run) if hasattr(event, "outcome")] == ["It is written."]
-    assert sorted(run.git("ls-files").split()) == sorted([*story.SKELETON, "acceptance/checks.json"])
+    assert sorted(run.git("ls-files").split()) == sorted(story.DELIVERED)
     assert (run.folder / "wear.py").read_text() == story.ADVICE
 
 

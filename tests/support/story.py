@@ -38,6 +38,7 @@ SKELETON = {
     "acceptance/test_convert.py": acceptance("convert", ("celsius(212)", 100), ("celsius(41)", 5)),
     "acceptance/test_wear.py": acceptance("wear", ("advice(3)", "coat"), ("advice(20)", "no coat")),
 }
+DELIVERED = [*SKELETON, "acceptance/checks.json", ".github/workflows/checks.yml"]
 CRITERIA = [{"id": "C1", "text": "Fahrenheit becomes Celsius."}, {"id": "C2", "text": "Below 12 it advises a coat."}]
 CHECKS = [
     {"criterion": "C1", "kind": "unittest", "path": "acceptance/test_convert.py"},

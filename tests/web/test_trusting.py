@@ -84,6 +84,13 @@ def test_every_page_can_be_read(dashboard, page, tmp_path):
         assert_usable(page)
 
 
+def test_a_criterion_that_is_picked_shows_its_output(dashboard, page):
+    visit(page, dashboard)
+    follow(page, "C1")
+
+    expect(page.locator("#criterion-C1 pre")).to_be_visible()
+
+
 def test_a_check_that_must_fail_before_the_work_is_not_shown_as_a_fault(dashboard, page):
     visit(page, dashboard, f"{dashboard.only}/phases/contract")
     follow(page, "Records")

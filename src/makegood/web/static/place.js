@@ -39,7 +39,8 @@ function restore(place) {
   scrollTo(0, place.top);
 }
 
+// A link to a criterion, a finding or a bug opens its output. `:target` does not match yet while the page loads.
 function openTarget() {
-  const target = document.querySelector(":target");
-  for (const fold of target?.matches("details") ? [target] : target?.matches("li, .record") ? target.querySelectorAll(".record > details, :scope > details") : []) fold.open = true;
+  const target = document.getElementById(new URLSearchParams(`id=${location.hash.slice(1)}`).get("id"));
+  if (target?.matches("li, .record")) for (const fold of target.querySelectorAll(".record > details")) fold.open = true;
 }
