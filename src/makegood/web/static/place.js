@@ -39,8 +39,10 @@ function restore(place) {
   scrollTo(0, place.top);
 }
 
-// A link to a criterion, a finding or a bug opens its output. `:target` does not match yet while the page loads.
+// A link opens the fold that it names, or the output of a criterion, a finding or a bug.
+// `:target` does not match yet while the page loads.
 function openTarget() {
   const target = document.getElementById(new URLSearchParams(`id=${location.hash.slice(1)}`).get("id"));
+  if (target?.matches("details")) target.open = true;
   if (target?.matches("li, .record")) for (const fold of target.querySelectorAll(".record > details")) fold.open = true;
 }
