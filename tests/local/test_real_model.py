@@ -8,24 +8,15 @@ import sys
 
 import httpx2
 import pytest
+from support.real_model import TINY, prepared
 
 import makegood
-from makegood.core.settings import ModelSettings
-from makegood.models import local
-from makegood.models.local import hub
 from makegood.runtime.project import Project
-
-REPO = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @pytest.fixture(scope="module")
 def model():
-    if not local.weights_of(f"local:{REPO}"):
-        try:
-            hub.offer_of(REPO)
-        except hub.Refused as refusal:
-            pytest.skip(f"{REPO} cannot be had: {refusal}")
-    return local.prepare(ModelSettings(default=f"local:{REPO}")).default
+    return prepared(TINY)
 
 
 def test_a_run_completes_with_working_code_or_stops_honestly(model, tmp_path):

@@ -10,17 +10,15 @@ import sys
 
 import pytest
 from support.model_servers import llama_server, ollama
+from support.real_model import TINY, prepared
 
 import makegood
-from makegood.core.settings import ModelSettings
 from makegood.models import local
-from makegood.models.local import hub
 from makegood.runtime.project import Project
 
 pytestmark = pytest.mark.slow
 
 LARGER = os.environ.get("MAKEGOOD_TESTS_MODEL")
-REPO = LARGER or "HuggingFaceTB/SmolLM2-135M-Instruct"
 BRIEF = "Write add(a, b) in add.py, which returns their sum. add(1, 2) -> 3, add(7, 8) -> 15, add(0, 4) -> 4"
 BOUNDS = {"bounds.unit_attempts": 1, "bounds.replans": 0, "bounds.job_turns": 3, "sandbox.browser": "off"}
 SETTINGS = BOUNDS | ({"run.mode": "quick", "models.output_tokens": 600} if LARGER else {})
@@ -29,12 +27,7 @@ THE_MODELS_FAULT = ("replan_cap", "no_usable_reply", "gave_up", "too_large")
 
 @pytest.fixture(scope="module")
 def weights():
-    if not local.weights_of(f"local:{REPO}"):
-        try:
-            hub.offer_of(REPO)
-        except hub.Refused as refusal:
-            pytest.skip(f"{REPO} cannot be had: {refusal}")
-    return local.weights_of(local.prepare(ModelSettings(default=f"local:{REPO}")).default)
+    return local.weights_of(prepared(LARGER or TINY))
 
 
 @pytest.mark.parametrize(("program", "serving"), [("ollama", ollama), ("llama-server", llama_server)])

@@ -1,12 +1,12 @@
 """Ollama and llama.cpp's `llama-server`, the real programs, each serving one GGUF file on loopback."""
 
 import os
-import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
 
 import httpx2
+from support.ports import free_port
 
 # Ollama cannot use the template in a GGUF file, so it is given one in its own language. Thinking is slow on a CPU.
 _TEMPLATE = """<|im_start|>system
@@ -35,7 +35,7 @@ To call one of these, reply with its name and arguments as JSON, in this form:
 @contextmanager
 def ollama(weights, folder):
     """Yields the model's name and the base URL. Ollama's settings are its defaults."""
-    port = _free_port()
+    port = free_port()
     env = {"HOME": str(folder), "OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}
     (folder / "Modelfile").write_text(f'FROM {weights}\nTEMPLATE """{_TEMPLATE}"""\nPARAMETER stop <|im_end|>\n')
     with _serving(["ollama", "serve"], env, f"http://127.0.0.1:{port}/api/version", folder):
@@ -45,16 +45,11 @@ def ollama(weights, folder):
 
 @contextmanager
 def llama_server(weights, folder):
-    port = _free_port()
+    port = free_port()
     argv = ["llama-server", "--model", weights, "--port", str(port), "--ctx-size", "16384", "--parallel", "1"]
     argv += ["--offline", "--reasoning", "off", "--flash-attn", "off", "-ctk", "f32", "-ctv", "f32"]  # quicker on a CPU
     with _serving(argv, {}, f"http://127.0.0.1:{port}/health", folder):
         yield "small", f"http://127.0.0.1:{port}/v1"
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @contextmanager

@@ -5,7 +5,6 @@ import os
 import pwd
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
@@ -13,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psycopg
+from support.ports import free_port
 
 PASSWORD = "s3cr3t%2Fword"  # as it is written in a URL
 
@@ -27,8 +27,7 @@ class Cluster:
     def __init__(self):
         self._folder = Path(tempfile.mkdtemp(prefix="postgres-"))
         self._names = itertools.count(1)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self._as = {"cwd": self._folder, "stdout": subprocess.DEVNULL}
         (self._folder / "password").write_text(PASSWORD.replace("%2F", "/"))
         if os.geteuid() == 0:  # it refuses to run as root

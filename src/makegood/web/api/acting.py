@@ -13,7 +13,7 @@ from makegood.web.api.reading import standing
 from makegood.web.bodies import Answers, Approval, Change, Flags, NewRun, Text
 from makegood.web.consents import require_agreement
 from makegood.web.previews import PreviewView
-from makegood.web.run import Checking, Run
+from makegood.web.run import Checking
 from makegood.web.standing import Standing, approval_hash
 from makegood.web.starts import Start
 
@@ -106,7 +106,8 @@ def cancel(run: TheRun, projects: TheProjects) -> Standing:
 @router.post("/runs/{id}/resume", status_code=202)
 def resume(run: TheRun, flags: Flags | None = None) -> Standing:
     """Settings that are refused show up afterwards, as the run's `refusal`."""
-    _agree(run, flags := flags or Flags())
+    flags = flags or Flags()
+    require_agreement(run.project, flags, run.journal.refresh().terms)
     run.resume(flags)
     return standing(run)
 
@@ -121,19 +122,12 @@ def pause(run: TheRun) -> Standing:
 @router.post("/runs/{id}/switch", status_code=202)
 def switch(run: TheRun, flags: Flags) -> Standing:
     """Pause, and resume with another model or other settings."""
-    _agree(run, flags)
-    with run.reading() as (state, _):
-        terms = state.terms
+    terms = run.journal.refresh().terms
+    require_agreement(run.project, flags, terms)
     runs.terms_for(run.project, flags.options(), terms)  # what would be refused does not stop the run
     run.pause()
     run.resume(flags)
     return standing(run)
-
-
-def _agree(run: Run, flags: Flags) -> None:
-    with run.reading() as (state, _):
-        terms = state.terms
-    require_agreement(run.project, flags, terms)
 
 
 @router.post("/runs/{id}/check", status_code=202)

@@ -1,0 +1,8 @@
+"""For real programs that must be told which port to listen on."""
+
+import socket
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
